@@ -1,0 +1,87 @@
+//! An ordered map. Kubernetes' maps are small, so a scan beats a hash; [`Finder`] covers the large ones.
+
+use std::cell::OnceCell;
+
+use ecow::EcoVec;
+use foldhash::HashMap;
+
+use super::{Text, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Map(EcoVec<(Text, Value)>);
+
+impl Map {
+    pub fn entries(&self) -> &[(Text, Value)] {
+        &self.0
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        self.0.iter().position(|(name, _)| name == key)
+    }
+
+    /// The place of `key`, which is added last, as null, if it is new.
+    pub fn slot(&mut self, key: &str) -> &mut Value {
+        let position = self.position(key).unwrap_or_else(|| {
+            self.0.push((key.into(), Value::Null));
+            self.0.len() - 1
+        });
+        &mut self.0.make_mut()[position].1
+    }
+
+    pub fn insert(&mut self, key: &str, value: Value) {
+        *self.slot(key) = value;
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        self.position(key).map(|position| self.0.remove(position).1)
+    }
+}
+
+/// The keys must be distinct.
+impl FromIterator<(Text, Value)> for Map {
+    fn from_iter<I: IntoIterator<Item = (Text, Value)>>(entries: I) -> Self {
+        Self(entries.into_iter().collect())
+    }
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.entries(), other.entries());
+        if std::ptr::eq(ours, theirs) {
+            return true;
+        }
+        let finder = Finder::new(theirs);
+        ours.len() == theirs.len()
+            && ours.iter().enumerate().all(|(at, (key, value))| finder.get(key, at) == Some(value))
+    }
+}
+
+/// Looks up many keys in one map, in constant time each whatever its size.
+pub struct Finder<'a> {
+    entries: &'a [(Text, Value)],
+    index: OnceCell<HashMap<&'a str, usize>>,
+}
+
+impl<'a> Finder<'a> {
+    const LONGEST_SCAN: usize = 32;
+
+    pub fn new(entries: &'a [(Text, Value)]) -> Self {
+        Self { entries, index: OnceCell::new() }
+    }
+
+    /// Where `key` stands. `hint` is tried first, since most maps are compared with an edit of themselves.
+    pub fn position(&self, key: &str, hint: usize) -> Option<usize> {
+        if self.entries.get(hint).is_some_and(|(name, _)| name == key) {
+            return Some(hint);
+        }
+        if self.entries.len() <= Self::LONGEST_SCAN {
+            return self.entries.iter().position(|(name, _)| name == key);
+        }
+        let build = || self.entries.iter().enumerate().map(|(at, (name, _))| (name.as_str(), at)).collect();
+        self.index.get_or_init(build).get(key).copied()
+    }
+
+    pub fn get(&self, key: &str, hint: usize) -> Option<&'a Value> {
+        self.position(key, hint).map(|at| &self.entries[at].1)
+    }
+}

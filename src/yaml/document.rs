@@ -1,0 +1,192 @@
+//! One document of a stream: its text, its value, and the way from one to the other.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::build::{self, Built, Stream};
+use super::emit::{Emitter, Style};
+use super::error::{Error, Problem};
+use super::layout::{NodeId, ROOT, Shape};
+use super::scalar::Dialect;
+use super::{scan, splice, split, verify};
+use crate::parallel::{self, Load};
+use crate::source::{Location, Source, mentions_secret};
+use crate::value::{NULL, Path, Step, Value};
+
+#[derive(Debug)]
+pub struct Document {
+    source: Arc<Source>,
+    range: Range<usize>,
+    built: Built,
+}
+
+/// Reads every document of `source`, the empty ones too: their texts add up to the source's, but for a byte order mark.
+pub fn read(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Error> {
+    let ranges = split::documents(&source.text);
+    let mut stream = Stream::new(dialect);
+    let build = |range: &Range<usize>, stream: &Stream| build::build(&source.text[range.clone()], stream);
+    let results = parallel::map(Load::Bytes(source.text.len()), &ranges, |range| build(range, &stream));
+
+    let documents = ranges.into_iter().zip(results).map(|(range, result)| {
+        let result = match result {
+            Err((Problem::UnknownAlias, _)) => build(&range, &stream),
+            result => result,
+        };
+        let mut built = result.map_err(|(problem, at)| {
+            let at = source.text.floor_char_boundary(range.start + at);
+            let is_quotable = !mentions_secret(&source.text[range.clone()]);
+            Error { problem, location: Location { source: source.clone(), span: at..at, is_quotable } }
+        })?;
+        stream.earlier_anchors.extend(std::mem::take(&mut built.anchors));
+        Ok(Document { source: source.clone(), range, built })
+    });
+    documents.collect()
+}
+
+impl Document {
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// Null for a document with only comments.
+    pub fn value(&self) -> &Value {
+        &self.built.value
+    }
+
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    pub fn root(&self) -> Cursor<'_> {
+        Cursor { document: self, node: ROOT, key: None, value: self.value() }
+    }
+
+    /// The comment lines before the first value.
+    pub fn leading_comments(&self) -> impl Iterator<Item = &str> {
+        let root = self.built.layout.nodes.first().filter(|root| root.shape != Shape::Omitted);
+        scan::comments(&self.text()[..root.map_or(self.text().len(), |root| root.span().start)])
+    }
+
+    /// The keys that repeat an earlier key of their map.
+    pub fn repeated_keys(&self) -> impl Iterator<Item = Location> {
+        self.built.repeated_keys.iter().map(|&key| self.location(key..=key))
+    }
+
+    /// The first alias whose anchor is in an earlier document. No other reader takes that, so rewriting expands it.
+    pub fn foreign_alias(&self) -> Option<Location> {
+        let (alias, _) = self.built.layout.aliases.iter().find(|(_, anchor)| anchor.is_none())?;
+        Some(self.location(*alias..=*alias))
+    }
+
+    /// The text of this document, changed only where it must be to mean `value`.
+    pub fn rewrite(&self, value: &Value) -> Result<Cow<'_, str>, Error> {
+        if value == self.value() && self.foreign_alias().is_none() {
+            return Ok(self.text().into());
+        }
+        self.verified(self.unverified(value), value).map(Cow::Owned)
+    }
+
+    pub(super) fn unverified(&self, value: &Value) -> String {
+        splice::splice(self.text(), &self.built.layout, self.value(), value)
+    }
+
+    /// The text of a new document for `value`, in the style of this one, without a marker.
+    pub fn write_sibling(&self, value: &Value) -> Result<String, Error> {
+        let mut text = String::new();
+        let style = Style::of_document(self.text(), &self.built.layout);
+        Emitter::new(&mut text, style).document(value, self.is_json());
+        self.verified(text, value)
+    }
+
+    fn verified(&self, text: String, value: &Value) -> Result<String, Error> {
+        if verify::reads_as(&text, value) {
+            Ok(text)
+        } else {
+            Err(Error { problem: Problem::Unverified, location: self.location(ROOT..=ROOT) })
+        }
+    }
+
+    /// Whether this is a JSON object, with no YAML around it.
+    pub fn is_json(&self) -> bool {
+        self.text().trim_ascii_start().starts_with('{')
+            && self.built.layout.nodes.get(ROOT + 1).is_some_and(|key| key.shape == Shape::DoubleQuoted)
+    }
+
+    pub fn line_break(&self) -> &'static str {
+        scan::line_break(self.text())
+    }
+
+    fn location(&self, nodes: std::ops::RangeInclusive<NodeId>) -> Location {
+        let span = |node: &NodeId| self.built.layout.nodes.get(*node).map_or(0..0, |node| node.span());
+        let (start, end) = (span(nodes.start()).start, span(nodes.end()).end);
+        let span = self.range.start + start..self.range.start + end.max(start);
+        Location { source: self.source.clone(), span, is_quotable: false }
+    }
+}
+
+/// A node of a document, with its value.
+#[derive(Clone, Copy, Debug)]
+pub struct Cursor<'a> {
+    document: &'a Document,
+    node: NodeId,
+    key: Option<NodeId>,
+    pub value: &'a Value,
+}
+
+impl<'a> Cursor<'a> {
+    fn shape(self) -> Option<Shape> {
+        self.document.built.layout.nodes.get(self.node).map(|node| node.shape)
+    }
+
+    /// Whether the node is a mapping on lines of its own, which it shares with no other value.
+    pub fn is_block_map(self) -> bool {
+        self.shape() == Some(Shape::BlockMap)
+    }
+
+    /// The items of a list. Those behind an alias have the alias for their node.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let layout = &self.document.built.layout;
+        let nodes = self.value.is_list().then(|| layout.children(self.node)).into_iter().flatten();
+        let nodes = nodes.chain(std::iter::repeat(self.node));
+        self.value.items().iter().zip(nodes).map(move |(value, node)| Self { node, key: None, value, ..self })
+    }
+
+    /// The value of `key`. Where it isn't written in this map, the cursor stays on the map's node.
+    pub fn get(self, key: &str) -> Self {
+        self.child(&Step::Key(key.into())).unwrap_or(Self { value: &self.value[key], ..self })
+    }
+
+    fn child(self, step: &Step) -> Option<Self> {
+        let layout = &self.document.built.layout;
+        match step {
+            Step::Index(index) => self.items().nth(*index),
+            Step::Key(name) => {
+                let at = match layout.written(self.node) {
+                    Some(written) => written.iter().rposition(|entry| entry.key.as_ref() == Some(name))?,
+                    None => self.value.entries().iter().position(|(key, _)| key == name)?,
+                };
+                let (key, node) = layout.pairs(self.node).nth(at)?;
+                Some(Self { node, key: Some(key), value: &self.value[name.as_str()], ..self })
+            }
+        }
+    }
+
+    /// The node at `path`, or the deepest one on the way to it that the text has.
+    pub fn nearest(self, path: &Path) -> Self {
+        let found = path.steps().iter().try_fold(self, |cursor, step| cursor.child(step).ok_or(cursor));
+        found.unwrap_or_else(|deepest| Self { value: &NULL, ..deepest })
+    }
+
+    /// The node with its key; only the key where the node takes lines of its own.
+    pub fn location(self) -> Location {
+        let is_below_key = self.shape().is_some_and(|shape| shape.is_block_collection() || shape == Shape::BlockScalar);
+        let first = self.key.unwrap_or(self.node);
+        self.document.location(first..=if is_below_key { first } else { self.node })
+    }
+
+    /// A scalar as it is spelt, which tells `1.30` from `1.3`.
+    pub fn spelling(self) -> &'a str {
+        &self.document.source.text[self.document.location(self.node..=self.node).span]
+    }
+}

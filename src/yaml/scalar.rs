@@ -1,0 +1,111 @@
+//! What an unquoted scalar means, and so which strings need quotes.
+
+use serde_json::Number;
+
+use super::error::Problem;
+use crate::value::Value;
+
+/// Kubernetes' tools disagree on one thing: whether `yes`, `no`, `on` and `off` are booleans.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// They are. Helm and the API server agree.
+    Kubectl,
+    /// They are strings, as in kustomize's strategic merge patches.
+    Kustomize,
+}
+
+pub fn resolve(text: &str, dialect: Dialect) -> Result<Value, Problem> {
+    let word = match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "true" | "True" | "TRUE" => Some(Value::Bool(true)),
+        "false" | "False" | "FALSE" => Some(Value::Bool(false)),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if dialect == Dialect::Kubectl => {
+            Some(Value::Bool(true))
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if dialect == Dialect::Kubectl => {
+            Some(Value::Bool(false))
+        }
+        _ if !starts_like_a_number(text) => None,
+        ".nan" | ".NaN" | ".NAN" => return Err(Problem::NotFinite),
+        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return Err(Problem::NotFinite),
+        _ => number(text).map(Value::Number),
+    };
+    Ok(word.unwrap_or_else(|| text.into()))
+}
+
+/// A scalar with an explicit tag; `tag` is its name in the core schema, if it has one.
+pub fn resolve_tagged(text: &str, tag: Option<&str>) -> Result<Value, Problem> {
+    let Some(tag @ ("null" | "bool" | "int" | "float")) = tag else { return Ok(text.into()) };
+    match (tag, resolve(text, Dialect::Kubectl)?) {
+        ("null", value @ Value::Null)
+        | ("bool", value @ Value::Bool(_))
+        | ("int" | "float", value @ Value::Number(_)) => Ok(value),
+        _ => Err(Problem::WrongTag),
+    }
+}
+
+fn starts_like_a_number(text: &str) -> bool {
+    matches!(text.as_bytes().first(), Some(b'0'..=b'9' | b'+' | b'-' | b'.'))
+}
+
+fn unsigned(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+fn number(text: &str) -> Option<Number> {
+    let without_separators;
+    let text = if text.contains('_') && !text.starts_with('.') {
+        without_separators = text.replace('_', "");
+        &without_separators
+    } else {
+        text
+    };
+    integer(text).or_else(|| float(text))
+}
+
+/// Go's integer syntax, in which a leading zero means octal.
+fn integer(text: &str) -> Option<Number> {
+    let magnitude = unsigned(text);
+    let (digits, radix) = match magnitude.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&magnitude[2..], 16),
+        [b'0', b'o' | b'O', ..] => (&magnitude[2..], 8),
+        [b'0', b'b' | b'B', ..] => (&magnitude[2..], 2),
+        [b'0', _, ..] => (magnitude, 8),
+        _ => (magnitude, 10),
+    };
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+fn float(text: &str) -> Option<Number> {
+    /// Up to here a float holds every integer, and JSON writes a whole one without a point.
+    const EXACT: f64 = (1u64 << 53) as f64;
+    let value: f64 = text.parse().ok()?;
+    if value.fract() == 0.0 && value.abs() <= EXACT { Some((value as i64).into()) } else { Number::from_f64(value) }
+}
+
+/// Whether every YAML dialect reads `text`, written bare, as that string.
+pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
+    let Some(first) = text.chars().next() else { return false };
+    let starts_well = if starts_like_a_number(text) {
+        is_quantity_or_flag(text)
+    } else {
+        !"?:,[]{}#&*!|>'\"%@` =<".contains(first) && matches!(resolve(text, Dialect::Kubectl), Ok(Value::String(_)))
+    };
+    starts_well
+        && !text.ends_with([' ', ':'])
+        && text.chars().all(|c| is_printable(c) && !(in_flow && ",[]{}?:".contains(c)))
+        && !text.as_bytes().windows(2).any(|pair| pair == b": " || pair == b" #")
+}
+
+/// `100m`, `64Mi` and `--flag` start as numbers do, but no dialect takes them for one.
+fn is_quantity_or_flag(text: &str) -> bool {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    matches!(unit, "m" | "Ki" | "Mi" | "Gi" | "Ti")
+        || text.strip_prefix("--").is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))
+}
+
+/// Whether a character stands for itself, rather than needing an escape.
+pub fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}

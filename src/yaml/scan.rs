@@ -1,0 +1,97 @@
+//! Finds the punctuation between nodes, which the parser's spans leave out.
+//!
+//! Each function starts from an offset between tokens, where the text can only hold blanks, comments and punctuation.
+
+pub const BOM: char = '\u{feff}';
+
+fn is_break(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+pub fn byte_at(text: &str, at: usize) -> Option<u8> {
+    text.as_bytes().get(at).copied()
+}
+
+/// The offset of the line break that ends the line at `at`, or the end of the text.
+pub fn line_end(text: &str, at: usize) -> usize {
+    let rest = text.as_bytes().get(at..).unwrap_or_default();
+    rest.iter().position(|&byte| is_break(byte)).map_or(text.len(), |length| at + length)
+}
+
+pub fn line_start(text: &str, at: usize) -> usize {
+    text.as_bytes()[..at].iter().rposition(|&byte| is_break(byte)).map_or(0, |before| before + 1)
+}
+
+/// The offset of the line break before the line at `at`.
+pub fn previous_line_end(text: &str, at: usize) -> usize {
+    let before = &text[..line_start(text, at)];
+    before.strip_suffix("\r\n").or_else(|| before.strip_suffix(['\n', '\r'])).unwrap_or(before).len()
+}
+
+pub fn column(text: &str, at: usize) -> usize {
+    at - line_start(text, at)
+}
+
+/// The first offset from `at` that is neither blank nor in a comment.
+pub fn next_token(text: &str, mut at: usize) -> usize {
+    loop {
+        match byte_at(text, at) {
+            Some(b' ' | b'\t' | b'\n' | b'\r') => at += 1,
+            Some(b'#') => at = line_end(text, at),
+            _ => return at,
+        }
+    }
+}
+
+/// Like [`next_token`], passing over anchors and tags too.
+pub fn next_content(text: &str, at: usize) -> usize {
+    let mut at = next_token(text, at);
+    while matches!(byte_at(text, at), Some(b'&' | b'!')) {
+        let length = text[at..].find([' ', '\t', '\n', '\r']).unwrap_or(text.len() - at);
+        at = next_token(text, at + length);
+    }
+    at
+}
+
+/// The offset just past the next token, if that is `mark`.
+pub fn past(text: &str, at: usize, mark: u8) -> Option<usize> {
+    let token = next_token(text, at);
+    (byte_at(text, token) == Some(mark)).then_some(token + 1)
+}
+
+/// The comments in a stretch of text that holds no scalar.
+pub fn comments(gap: &str) -> impl Iterator<Item = &str> {
+    gap.split(['\n', '\r']).filter_map(|line| {
+        let starts_comment = |&at: &usize| at == 0 || line[..at].ends_with([' ', '\t']);
+        line.match_indices('#').map(|(at, _)| at).find(starts_comment).map(|at| &line[at..])
+    })
+}
+
+/// The end of the line at `at`, or of the last comment after it that is indented deeper than `column`.
+///
+/// Such comments belong to the entry above them, as in `resources: {}` followed by an indented `# limits:`.
+pub fn entry_end(text: &str, at: usize, column: usize) -> usize {
+    let mut end = line_end(text, at);
+    loop {
+        let next = text.len() - text[end..].trim_ascii_start().len();
+        if byte_at(text, next) != Some(b'#') || self::column(text, next) <= column {
+            return end;
+        }
+        end = line_end(text, next);
+    }
+}
+
+/// Whether `line` starts with the document marker `marker`, which is `---` or `...`.
+pub fn is_marker(line: &str, marker: &str) -> bool {
+    line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n', '\r']))
+}
+
+/// Whether the text of a document opens with `---`.
+pub fn has_start_marker(text: &str) -> bool {
+    is_marker(text, "---")
+}
+
+/// The line break that `text` uses.
+pub fn line_break(text: &str) -> &'static str {
+    if text[line_end(text, 0)..].starts_with("\r\n") { "\r\n" } else { "\n" }
+}
