@@ -1,1 +1,5 @@
-fn main() {}
+//! The `caulk` command.
+
+fn main() -> std::process::ExitCode {
+    caulk::cli::main()
+}

@@ -39,12 +39,7 @@ pub static NULL: Value = Value::Null;
 /// Builds a [`Value::Map`], leaving out the entries that are null.
 macro_rules! map {
     ($($key:expr => $value:expr),* $(,)?) => {
-        $crate::value::Value::Map(
-            [$(($crate::value::Text::from($key), $crate::value::Value::from($value))),*]
-                .into_iter()
-                .filter(|(_, value)| !value.is_null())
-                .collect(),
-        )
+        $crate::value::Value::of_set_entries([$(($crate::value::Text::from($key), $crate::value::Value::from($value))),*])
     };
 }
 pub(crate) use map;
@@ -52,6 +47,11 @@ pub(crate) use map;
 impl Value {
     pub fn list<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// A map of the entries that aren't null. The keys must be distinct.
+    pub fn of_set_entries(entries: impl IntoIterator<Item = (Text, Self)>) -> Self {
+        Self::Map(entries.into_iter().filter(|(_, value)| value.is_set()).collect())
     }
 
     pub fn is_null(&self) -> bool {

@@ -53,6 +53,24 @@ impl Path {
         Self(self.0.iter().cloned().chain(rest).collect())
     }
 
+    /// The parent, then its parent, and so on up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (0..self.0.len()).rev().map(|length| Self(self.0[..length].to_vec()))
+    }
+
+    /// The last key.
+    pub fn field(&self) -> Option<&str> {
+        self.fields().next_back()
+    }
+
+    /// The keys, without the indexes between them.
+    pub fn fields(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Key(key) => Some(key.as_str()),
+            Step::Index(_) => None,
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -54,10 +54,6 @@ impl Document {
         &self.built.value
     }
 
-    pub fn source(&self) -> &Arc<Source> {
-        &self.source
-    }
-
     pub fn root(&self) -> Cursor<'_> {
         Cursor { document: self, node: ROOT, key: None, value: self.value() }
     }
@@ -111,6 +107,12 @@ impl Document {
     pub fn is_json(&self) -> bool {
         self.text().trim_ascii_start().starts_with('{')
             && self.built.layout.nodes.get(ROOT + 1).is_some_and(|key| key.shape == Shape::DoubleQuoted)
+    }
+
+    /// What the source has before its first document.
+    pub fn byte_order_mark(&self) -> &str {
+        let text = &self.source.text;
+        &text[..text.len() - text.trim_start_matches(scan::BOM).len()]
     }
 
     pub fn line_break(&self) -> &'static str {

@@ -1,0 +1,105 @@
+//! Standard output, standard error, the report file and the exit status.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anstream::AutoStream;
+
+use super::args::Options;
+use super::helm;
+use crate::error::Error;
+use crate::report::terminal::{Detail, Page};
+use crate::report::{Id, Report, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Done = 0,
+    Findings = 1,
+    /// A bad call, policy or input.
+    Refused = 2,
+}
+
+impl Status {
+    pub fn of(report: &Report, options: &Options) -> Self {
+        if report.reaches(options.fail_on()) { Self::Findings } else { Self::Done }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+/// Writes to standard output, byte for byte.
+pub fn print(text: &str) -> Result<Status, Error> {
+    write_all(io::stdout().lock(), text)
+}
+
+/// Writes to standard output, with the colours of `text` only where they are wanted.
+pub fn print_styled(text: &str) -> Result<Status, Error> {
+    write_all(anstream::stdout().lock(), text)
+}
+
+fn write_all(mut stream: impl Write, text: &str) -> Result<Status, Error> {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        // A reader such as `head` has all that it wants.
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
+            Id::InvalidCall,
+            format!("can't write to standard output: {cause}"),
+            "don't use what was written",
+        )),
+        _ => Ok(Status::Done),
+    }
+}
+
+/// Writes to standard error in one piece. If that fails, there is nowhere left to say so.
+pub fn eprint_styled(text: &str) {
+    let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stderr()));
+    _ = styled.write_all(text.as_bytes()).and_then(|()| io::stderr().write_all(&styled.into_inner()));
+}
+
+/// How to lay out text for `stream`.
+pub fn page(detail: Detail, stream: &impl IsTerminal) -> Page {
+    Page { detail, width: stream.is_terminal().then(width) }
+}
+
+/// The terminal's width, up to what is easy to read.
+pub fn width() -> usize {
+    terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0)).min(120)
+}
+
+/// Shows findings on standard error, and on the terminal too where Helm would hide them.
+pub fn show(report: &Report, options: &Options, status: Status) {
+    if report.findings.is_empty() {
+        return;
+    }
+    eprint_styled(&page(options.detail(), &io::stderr()).render(report));
+    if report.reaches(Severity::Warning)
+        && let Some(terminal) = helm::terminal_behind_helm(status)
+    {
+        let text = page(options.detail(), &terminal).render(report);
+        _ = AutoStream::auto(terminal).write_all(text.as_bytes());
+    }
+}
+
+pub fn save(report: &Report, options: &Options) -> Result<(), Error> {
+    let Some(path) = options.report() else { return Ok(()) };
+    let written = serde_json::to_string_pretty(report)
+        .map_err(io::Error::from)
+        .and_then(|json| std::fs::write(&path, json + "\n"));
+    written.map_err(|cause| {
+        Error::new(Id::InvalidCall, format!("can't write {}: {cause}", path.display()), "check the path of `--report`")
+    })
+}
+
+pub fn fail(options: &Options, error: Error) -> Status {
+    let mut report = Report::from(error.into_finding());
+    if let Err(unsaved) = save(&report, options).map_err(Error::into_finding)
+        && report.findings.iter().all(|finding| finding.message != unsaved.message)
+    {
+        report.add(unsaved);
+    }
+    show(&report, options, Status::Refused);
+    Status::Refused
+}

@@ -1,0 +1,40 @@
+//! `caulk explain`: the catalog of findings, for the terminal.
+
+use anstyle::Style;
+
+use super::console::{self, Status};
+use crate::error::Error;
+use crate::report::Id;
+use crate::words;
+
+pub fn run(name: Option<&str>) -> Result<Status, Error> {
+    let Some(name) = name else { return console::print(&index()) };
+    let Some(id) = Id::ALL.iter().find(|id| id.name() == name) else {
+        let near = words::closest(name, Id::ALL.iter().map(|id| id.name()));
+        let help = near.map_or("`caulk explain` lists them all".into(), |near| format!("did you mean `{near}`?"));
+        return Err(Error::new(Id::InvalidCall, format!("no finding has the id `{name}`"), help));
+    };
+    let bold = Style::new().bold();
+    let paragraph = |text: &str| {
+        textwrap::fill(
+            text,
+            textwrap::Options::new(console::width()).word_splitter(textwrap::WordSplitter::NoHyphenation),
+        )
+    };
+    let (title, remedy) =
+        (paragraph(&format!("{name}: {}", id.title())), paragraph(&format!("What to do: {}.", id.remedy())));
+    console::print_styled(&format!("{bold}{title}{bold:#}\n\n{}\n\n{remedy}\n", paragraph(id.reason())))
+}
+
+fn index() -> String {
+    let column = Id::ALL.iter().map(|id| id.name().len() + 2).max().unwrap_or_default();
+    let hang = " ".repeat(column);
+    let row = |id: &Id| {
+        let lead = format!("{:column$}", id.name());
+        textwrap::fill(
+            id.title(),
+            textwrap::Options::new(console::width()).initial_indent(&lead).subsequent_indent(&hang),
+        ) + "\n"
+    };
+    Id::ALL.iter().map(row).collect()
+}

@@ -1,0 +1,107 @@
+//! `caulk init`: a starter policy, fitted to a render.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use super::args::Options;
+use super::console::{self, Status};
+use super::inputs;
+use crate::checks::pod_security::{Level, Standard};
+use crate::error::Error;
+use crate::host::Run;
+use crate::k8s::{Cluster, Workload, resource};
+use crate::policy::{BUILT_IN, Policy};
+use crate::report::Id;
+use crate::source::Source;
+use crate::value::{Value, map};
+use crate::{words, yaml};
+
+pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
+    if paths.is_empty() {
+        return console::print(BUILT_IN);
+    }
+    let input = inputs::read(paths)?;
+    let cluster = options.cluster();
+
+    // The general rule is tried on the render, and what it leaves short of the level gets an exemption.
+    let mut trial = Policy::default();
+    trial.add_source(&Source::new("init", general(&cluster, &[])), Path::new(""))?;
+    let run = input.filter(&trial, false);
+    let bets = run.report.findings.iter().filter(|finding| finding.id == Id::ImageUserUnknown);
+    let bets: Vec<_> = bets.filter_map(|finding| Some(finding.subject.as_ref()?.resource.to_string())).collect();
+    let mut exemptions: Vec<_> =
+        run.release.workloads().iter().filter_map(|workload| exemption(workload, &run)).collect();
+    exemptions.dedup();
+    console::print(&(general(&cluster, &bets) + &exemptions.concat()))
+}
+
+fn general(cluster: &Cluster, bets: &[String]) -> String {
+    let mut text = String::from(
+        "# See what this does with `caulk diff --config FILE`.\napiVersion: caulk.dev/v1\nkind: Policy\nmetadata:\n  name: policy\nspec:\n",
+    );
+    if let Some(version) = cluster.stated_version {
+        _ = writeln!(text, "  kubeVersion: \"{version}\"");
+    }
+    if let Some(namespace) = &cluster.namespace {
+        _ = writeln!(text, "  namespace: {}", yaml::inline(&namespace.clone().into()));
+    }
+    text += "  rules:\n    - name: every workload\n      podSecurity:\n        level: restricted\n";
+    text += "        # Fail the render when a workload can't reach the level:\n        # enforce: true\n";
+    if !bets.is_empty() {
+        let names = words::list(bets, 4);
+        text += &comment(
+            8,
+            &format!(
+                "The manifests don't show the user of {names}. An image that runs as root won't start unless you name a UID that it works with:"
+            ),
+        );
+        text += "        # runAsUser: 65532\n";
+    }
+    text + "      probes:\n        readiness: auto\n      # For workloads that run two or more pods.\n      podDisruptionBudget:\n        maxUnavailable: 1\n"
+}
+
+fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
+    let violations = Standard { level: Level::Restricted, version: run.release.cluster.version() }.violations(workload);
+    let meets_baseline = violations.first()?.level == Level::Restricted;
+    // What is absent was left out because of what the chart asks for, so that is the reason.
+    let asked = violations.iter().filter(|violation| !violation.is_absence);
+    let reasons = if asked.clone().next().is_some() {
+        words::list(asked.map(|v| &v.detail), 3)
+    } else {
+        violations[0].detail.clone()
+    };
+
+    let subject = workload.resource();
+    let name = regex_lite::escape(&subject.name).replace("\\-", "-");
+    let target = map! {"kind" => subject.kind.clone(), "name" => name, "namespace" => subject.namespace.clone().filter(|_| has_namesake(workload, run))};
+    let title = Value::from(format!(
+        "{} {}",
+        subject.name,
+        if meets_baseline { "meets only baseline" } else { "needs privileges" }
+    ));
+    let mut text = format!("\n{}", comment(4, &format!("To be restricted, {reasons}.")));
+    _ = writeln!(text, "    - name: {}\n      target: {}", yaml::inline(&title), yaml::inline(&target));
+    if meets_baseline && resource::is_hook(&workload.value) {
+        text += "      optional: true # Helm 3 doesn't pass hooks to a post-renderer\n";
+    }
+    Some(text + if meets_baseline { "      podSecurity: {level: baseline}\n" } else { "      podSecurity: false\n" })
+}
+
+/// Whether a workload in another namespace would match the same kind and name.
+fn has_namesake(workload: &Workload<'_>, run: &Run<'_>) -> bool {
+    let is_namesake =
+        |other: &Value| resource::name(other) == workload.name() && resource::kind(other) == workload.kind.kind;
+    run.release
+        .values()
+        .any(|other| is_namesake(other) && resource::namespace(other) != resource::namespace(&workload.value))
+}
+
+fn comment(column: usize, text: &str) -> String {
+    const WIDTH: usize = 80;
+    let lead = format!("{:column$}# ", "");
+    let options = textwrap::Options::new(WIDTH).initial_indent(&lead).subsequent_indent(&lead);
+    textwrap::fill(
+        &words::printable(text),
+        options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false),
+    ) + "\n"
+}

@@ -1,0 +1,48 @@
+//! The command line. All reading and writing of the terminal happens here. It is no part of the library's API.
+
+mod args;
+mod check;
+mod console;
+mod diff;
+mod explain;
+mod filter;
+mod helm;
+mod init;
+mod inputs;
+#[cfg(feature = "serve")]
+mod serve;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::error::Error;
+use crate::policy::schema;
+use args::{Args, Command};
+use console::{Status, print};
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Args { options, command } = Args::parse();
+    let result = match command {
+        None => filter::run(&options),
+        Some(Command::Check { paths, format }) => check::run(&options, &paths, format),
+        Some(Command::Diff { paths }) => diff::run(&options, &paths),
+        Some(Command::Init { paths }) => init::run(&options, &paths),
+        Some(Command::Explain { id }) => explain::run(id.as_deref()),
+        Some(Command::Schema) => print(&format!("{:#}\n", schema::schema())),
+        Some(Command::Completions { shell }) => completions(shell),
+        Some(Command::HelmPlugin { dir }) => helm::write_plugin(&dir),
+        #[cfg(feature = "serve")]
+        Some(Command::Serve(server)) => serve::run(&options, &server),
+        Some(Command::Stray(words)) => Err(args::stray(&words)),
+    };
+    result.unwrap_or_else(|error| console::fail(&options, error)).into()
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Status, Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "caulk", &mut script);
+    print(&String::from_utf8_lossy(&script))
+}

@@ -1,0 +1,116 @@
+//! Keeps the policy and the certificate current.
+//!
+//! The files are read again and compared by content. That sees through the swapped links by which the kubelet updates
+//! a mounted ConfigMap or Secret, where watching a file for events would not.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use super::log::{log, log_limits};
+use crate::cli::args::{Options, Server};
+use crate::error::Error;
+use crate::files::Purpose;
+use crate::k8s::Cluster;
+use crate::policy::Policy;
+use crate::report::Id;
+
+const INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Watched {
+    policy: watch::Receiver<Arc<Policy>>,
+    tls: watch::Receiver<Arc<ServerConfig>>,
+}
+
+impl Watched {
+    pub fn start(options: &Options, server: &Server) -> Result<Arc<Self>, Error> {
+        let (paths, cluster, server) = (options.configs(), options.cluster(), server.clone());
+        let policy = keep_current("policy", move || load_policy(&paths, &cluster), log_limits)?;
+        let tls = keep_current("certificate", move || load_tls(&server), |_| ())?;
+        Ok(Arc::new(Self { policy, tls }))
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        self.policy.borrow().clone()
+    }
+
+    pub fn acceptor(&self) -> TlsAcceptor {
+        self.tls.borrow().clone().into()
+    }
+}
+
+/// Something that was loaded, and the texts that it was made from.
+type Loaded<T> = (T, Vec<String>);
+
+/// Loads something now, and again whenever its files have changed. A failure then leaves the old one in force.
+fn keep_current<T: Send + Sync + 'static>(
+    name: &'static str,
+    load: impl Fn() -> Result<Loaded<T>, Error> + Send + 'static,
+    announce: fn(&T),
+) -> Result<watch::Receiver<Arc<T>>, Error> {
+    let (first, texts) = load()?;
+    let (sender, receiver) = watch::channel(Arc::new(first));
+    let (mut settled, mut latest) = (Ok(texts.clone()), Ok(texts));
+    std::thread::spawn(move || {
+        while !sender.is_closed() {
+            std::thread::sleep(INTERVAL);
+            let loaded = load();
+            let state = loaded.as_ref().map(|(_, texts)| texts.clone()).map_err(Error::to_string);
+            // A file may be half written, so a state counts only when two readings agree on it.
+            if std::mem::replace(&mut latest, state) != latest || latest == settled {
+                continue;
+            }
+            settled = latest.clone();
+            match loaded {
+                Ok((new, _)) => {
+                    let new = Arc::new(new);
+                    sender.send_replace(new.clone());
+                    log(&format!("reloaded the {name}"));
+                    announce(&new);
+                }
+                Err(error) => log(&format!("keeping the old {name}: {error}")),
+            }
+        }
+    });
+    Ok(receiver)
+}
+
+fn load_policy(paths: &[PathBuf], cluster: &Cluster) -> Result<Loaded<Policy>, Error> {
+    let policy = Policy::load(paths)?;
+    // An empty file or mount is more often an accident than a wish to admit everything.
+    if !policy.is_given || policy.sources.iter().any(|source| source.text.trim().is_empty()) {
+        return Err(Error::new(
+            Id::InvalidPolicy,
+            "the policy is empty",
+            "for one that does nothing, write a Policy with `spec: {}`",
+        ));
+    }
+    let texts = policy.sources.iter().map(|source| source.text.clone()).collect();
+    Ok((policy.complete(cluster)?, texts))
+}
+
+fn load_tls(server: &Server) -> Result<Loaded<ServerConfig>, Error> {
+    let refuse = |message: String| Error::new(Id::InvalidCall, message, "check `--tls-cert` and `--tls-key`");
+    let read =
+        |path: &PathBuf| Purpose::Policy.read_file(path).map_err(|error| refuse(error.into_finding().message.into()));
+    let (chain, key) = (read(&server.tls_cert)?, read(&server.tls_key)?);
+    let certificates = CertificateDer::pem_slice_iter(chain.text.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
+    let certificates = certificates
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| refuse(format!("{} holds no PEM certificate", chain.name)))?;
+    let private_key = PrivateKeyDer::from_pem_slice(key.text.as_bytes())
+        .map_err(|_| refuse(format!("{} holds no PEM private key", key.name)))?;
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
+    let builder =
+        ServerConfig::builder_with_provider(ring::default_provider().into()).with_safe_default_protocol_versions();
+    let config = builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key));
+    let config = config.map_err(|cause| refuse(format!("the certificate and the key don't work together: {cause}")))?;
+    Ok((config, vec![chain.text.clone(), key.text.clone()]))
+}

@@ -1,0 +1,145 @@
+//! Answers an AdmissionReview, without fighting Kubernetes over what it owns.
+
+use kube_core::DynamicObject;
+use kube_core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
+
+use crate::k8s::resource;
+use crate::pipeline;
+use crate::policy::Policy;
+use crate::report::{Finding, Report, Severity};
+use crate::rules::Occasion;
+use crate::value::{Path, Value};
+use crate::words;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Mutate,
+    Validate,
+}
+
+/// Says nothing of the body, which may hold a Secret.
+#[derive(Debug, thiserror::Error)]
+#[error("the body is not an AdmissionReview with a request")]
+pub struct Malformed;
+
+/// What may not change at admission: the object's identity, and on an update its immutable fields.
+const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+const IMMUTABLE: [(&str, &[&str]); 6] = [
+    ("Deployment", &["selector"]),
+    ("DaemonSet", &["selector"]),
+    ("ReplicaSet", &["selector"]),
+    (
+        "StatefulSet",
+        &["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates", "revisionHistoryLimit"],
+    ),
+    ("Service", &["clusterIP", "clusterIPs"]),
+    (
+        "PersistentVolumeClaim",
+        &["accessModes", "storageClassName", "volumeMode", "volumeName", "selector", "dataSource"],
+    ),
+];
+
+pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, Malformed> {
+    let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).map_err(|_| Malformed)?;
+    let request: AdmissionRequest<DynamicObject> = review.try_into().map_err(|_| Malformed)?;
+    let response = respond(policy, endpoint, &request)?;
+    serde_json::to_vec(&response.into_review()).map_err(|_| Malformed)
+}
+
+fn respond(
+    policy: &Policy,
+    endpoint: Endpoint,
+    request: &AdmissionRequest<DynamicObject>,
+) -> Result<AdmissionResponse, Malformed> {
+    let allow = AdmissionResponse::from(request);
+    let occasion = match request.operation {
+        Operation::Create => Occasion::Create,
+        Operation::Update => Occasion::Update,
+        Operation::Delete | Operation::Connect => return Ok(allow),
+    };
+    let read = |object: Option<&DynamicObject>| serde_json::to_value(object).map(Value::from).map_err(|_| Malformed);
+    let mut object = read(Some(request.object.as_ref().ok_or(Malformed)?))?;
+    let is_of_interest = match request.sub_resource.as_deref().unwrap_or_default() {
+        "" => true,
+        "resize" => endpoint == Endpoint::Validate,
+        _ => false,
+    };
+    if !is_of_interest || occasion == Occasion::Update && only_lets_go(&read(request.old_object.as_ref())?, &object) {
+        return Ok(allow);
+    }
+    if let Some(namespace) =
+        request.namespace.as_deref().filter(|name| !name.is_empty() && !resource::is_cluster_scoped(&object))
+    {
+        object.put(&Path::of(&["metadata", "namespace"]), namespace.into());
+    }
+
+    match endpoint {
+        Endpoint::Validate => Ok(verdict(allow, &pipeline::validate(policy, object, occasion).report)),
+        Endpoint::Mutate if occasion == Occasion::Update && is_frozen(&object) => Ok(allow),
+        Endpoint::Mutate => {
+            let outcome = pipeline::mutate(policy, object.clone(), occasion);
+            let mended = outcome
+                .release
+                .values()
+                .next()
+                .map_or(object.clone(), |mended| keep_immutable(&object, mended, occasion));
+            let response = verdict(allow, &outcome.report);
+            if !response.allowed || mended == object {
+                return Ok(response);
+            }
+            response.with_patch(json_patch::diff(&object.into(), &mended.into())).map_err(|_| Malformed)
+        }
+    }
+}
+
+/// Whether an update only removes finalizers. Refusing it would keep the object from ever being deleted.
+fn only_lets_go(old: &Value, new: &Value) -> bool {
+    let finalizers = |object: &Value| object["metadata"]["finalizers"].items().to_vec();
+    let substance = |object: &Value| {
+        let bookkeeping = ["finalizers", "managedFields", "resourceVersion", "generation"];
+        object.with(
+            "metadata",
+            bookkeeping.iter().fold(object["metadata"].clone(), |metadata, key| metadata.without(key)),
+        )
+    };
+    let (before, after) = (finalizers(old), finalizers(new));
+    after.len() < before.len()
+        && after.iter().all(|finalizer| before.contains(finalizer))
+        && substance(old) == substance(new)
+}
+
+/// Whether an existing object is past changing: nearly all of a Pod or a Job is immutable.
+fn is_frozen(object: &Value) -> bool {
+    resource::is(object, "", "Pod")
+        || resource::is(object, "batch", "Job")
+        || object["immutable"].is_true()
+        || object["metadata"]["deletionTimestamp"].is_set()
+}
+
+fn keep_immutable(object: &Value, mended: &Value, occasion: Occasion) -> Value {
+    let of_kind = IMMUTABLE.iter().filter(|(kind, _)| occasion == Occasion::Update && *kind == resource::kind(object));
+    let fields = of_kind.flat_map(|(_, fields)| *fields).map(|field| Path::of(&["spec", field]));
+    let mut kept = mended.clone();
+    for path in IDENTITY.into_iter().map(Path::of).chain(fields) {
+        kept.put(&path, object.at(&path).clone());
+    }
+    kept
+}
+
+fn verdict(mut response: AdmissionResponse, report: &Report) -> AdmissionResponse {
+    let lines = |severity: Severity| {
+        let line = |finding: &Finding| {
+            words::printable(&format!("{} [{}]: {}", finding.message, finding.id.name(), finding.help))
+        };
+        report.findings.iter().filter(|finding| finding.severity == severity).map(line).collect::<Vec<_>>()
+    };
+    response.warnings = Some(lines(Severity::Warning)).filter(|warnings| !warnings.is_empty());
+    match lines(Severity::Error) {
+        errors if errors.is_empty() => response,
+        errors => {
+            let mut refusal = response.deny(errors.join("; "));
+            refusal.result.code = 403;
+            refusal
+        }
+    }
+}

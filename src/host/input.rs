@@ -1,0 +1,172 @@
+//! Manifests as they were read, and the way back from an object to its text.
+
+use std::sync::Arc;
+
+use crate::error::Error;
+use crate::k8s::resource::{self, HELM_TEMPLATE};
+use crate::policy;
+use crate::report::{Finding, Id, Report};
+use crate::source::{Location, Source, mentions_secret};
+use crate::value::{Path, Text, Value};
+use crate::yaml::{self, Cursor, Dialect, Document};
+
+pub(super) const SOURCE_COMMENT: &str = "# Source: ";
+
+pub struct Input {
+    pub(super) documents: Vec<Document>,
+}
+
+/// An object, and the document that it stands in. Its id is its place among all objects.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub document: usize,
+    pub cursor: Cursor<'a>,
+}
+
+/// Whether a value only holds objects: a `List`, a `PodList`, a `ResourceList`.
+pub(super) fn is_list(value: &Value) -> bool {
+    resource::kind(value).ends_with("List") && (value["items"].is_list() || is_resource_list(value))
+}
+
+fn is_resource_list(value: &Value) -> bool {
+    resource::kind(value) == "ResourceList" && matches!(resource::group(value), "config.kubernetes.io" | "")
+}
+
+/// Whether a value configures a tool and never reaches a cluster, so that no policy concerns it.
+pub(super) fn is_inert(value: &Value) -> bool {
+    let local = resource::annotation(value, "config.kubernetes.io/local-config");
+    !value.is_map()
+        || local.is_true()
+        || local.str() == "true"
+        || matches!(resource::group(value), policy::GROUP | "kpt.dev" | "kustomize.config.k8s.io")
+}
+
+impl Input {
+    pub fn read(sources: &[Arc<Source>]) -> Result<Self, Error> {
+        let mut documents = Vec::new();
+        for source in sources {
+            documents
+                .extend(yaml::read(source, Dialect::Kubectl).map_err(|error| Error::of_yaml(Id::InvalidInput, error))?);
+        }
+        documents.iter().try_for_each(|document| check_shape(document.root()))?;
+        Ok(Self { documents })
+    }
+
+    /// The ResourceList, if the input is one.
+    pub fn resource_list(&self) -> Option<&Document> {
+        self.sole_document().filter(|document| is_resource_list(document.value()))
+    }
+
+    pub(super) fn sole_document(&self) -> Option<&Document> {
+        let mut full = self.documents.iter().filter(|document| document.value().is_set());
+        full.next().filter(|_| full.next().is_none())
+    }
+
+    pub fn function_config(&self) -> Option<Cursor<'_>> {
+        Some(self.resource_list()?.root().get("functionConfig")).filter(|config| config.value.has_children())
+    }
+
+    pub fn items(&self) -> Vec<Item<'_>> {
+        fn collect<'a>(item: Item<'a>, items: &mut Vec<Item<'a>>) {
+            if is_list(item.cursor.value) {
+                item.cursor.get("items").items().for_each(|cursor| collect(Item { cursor, ..item }, items));
+            } else if !is_inert(item.cursor.value) {
+                items.push(item);
+            }
+        }
+        let mut items = Vec::with_capacity(self.documents.len());
+        for (at, document) in self.documents.iter().enumerate() {
+            collect(Item { document: at, cursor: document.root() }, &mut items);
+        }
+        items
+    }
+
+    /// Reports what is odd in the text.
+    pub(super) fn report_oddities(&self, items: &[Item<'_>], report: &mut Report) {
+        for (at, document) in self.documents.iter().enumerate() {
+            let mut tell = |finding: Finding, location: Location| {
+                let starts_before =
+                    |item: &Item<'_>| (item.document, item.cursor.location().span.start) <= (at, location.span.start);
+                let id = items.partition_point(starts_before).checked_sub(1).filter(|&id| items[id].document == at);
+                report.add(match id {
+                    Some(id) => finding
+                        .about(id, items[id].cursor.value, Path::default())
+                        .located(quotable(location, items[id])),
+                    None => finding.located(location),
+                });
+            };
+            for key in document.repeated_keys() {
+                let name = &key.source.text[key.span.clone()];
+                tell(
+                    Finding::warning(Id::DuplicateKey, format!("the key `{name}` is repeated, and the last one wins")),
+                    key,
+                );
+            }
+            if let Some(alias) = document.foreign_alias() {
+                tell(
+                    Finding::note(
+                        Id::AliasExpanded,
+                        "an alias has its anchor in an earlier document, so it is written out",
+                    ),
+                    alias,
+                );
+            }
+        }
+    }
+
+    /// Gives each finding about an object of the input its line and its template.
+    pub(super) fn locate(&self, items: &[Item<'_>], report: &mut Report) {
+        for finding in &mut report.findings {
+            let Some((subject, item)) =
+                finding.subject.as_mut().and_then(|s| items.get(s.object).map(|item| (s, *item)))
+            else {
+                continue;
+            };
+            subject.source = self.template_of(item);
+            finding.location.get_or_insert_with(|| quotable(item.cursor.nearest(&subject.path).location(), item));
+        }
+    }
+
+    /// The chart's template or the package's file that an object came from.
+    pub fn template_of(&self, item: Item<'_>) -> Option<Text> {
+        let annotations = [HELM_TEMPLATE, "internal.config.kubernetes.io/path", "config.kubernetes.io/path"];
+        let annotated = annotations.iter().find_map(|key| resource::annotation(item.cursor.value, key).as_text());
+        annotated.cloned().or_else(|| self.source_comment(item.document).map(Text::from))
+    }
+
+    /// What Helm 3 names in the comment above a document. A template's own `---` can come between the two.
+    pub(super) fn source_comment(&self, document: usize) -> Option<&str> {
+        let named =
+            |at: usize| self.documents[at].leading_comments().find_map(|comment| comment.strip_prefix(SOURCE_COMMENT));
+        named(document)
+            .or_else(|| named(document.checked_sub(1).filter(|&before| self.documents[before].value().is_null())?))
+    }
+}
+
+/// A line can be shown if it is the object's alone, and the object is no Secret.
+fn quotable(location: Location, item: Item<'_>) -> Location {
+    Location { is_quotable: item.cursor.is_block_map() && !resource::is_secret(item.cursor.value), ..location }
+}
+
+fn check_shape(cursor: Cursor<'_>) -> Result<(), Error> {
+    let refuse = |cursor: Cursor<'_>, expected: &str, help: &str| {
+        let mut location = cursor.location();
+        location.is_quotable = !mentions_secret(&location.source.text);
+        Err(Error::new(Id::InvalidInput, format!("expected {expected}, found {}", cursor.value.type_name()), help)
+            .located(location))
+    };
+    let items = cursor.get("items");
+    match cursor.value {
+        Value::List(_) => {
+            refuse(cursor, "an object", "put `---` between objects, or make them the `items` of a `kind: List`")
+        }
+        Value::Bool(_) | Value::Number(_) | Value::String(_) => {
+            refuse(cursor, "an object", "pass only manifests, such as the standard output of `helm template`")
+        }
+        list if is_list(list) && items.value.is_set() && !items.value.is_list() => {
+            refuse(items, "a list", "start each item with `- `")
+        }
+        list if is_list(list) => items.items().try_for_each(check_shape),
+        _ => Ok(()),
+    }
+}

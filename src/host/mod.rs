@@ -1,0 +1,10 @@
+//! The ways in which objects come and go: a stream, a ResourceList, an admission review.
+
+#[cfg(feature = "serve")]
+pub mod admission;
+mod input;
+mod output;
+mod run;
+
+pub use input::Input;
+pub use run::Run;

@@ -1,0 +1,74 @@
+//! One run of the pipeline over manifests that were read as text.
+
+use super::input::{Input, Item};
+use crate::error::Error;
+use crate::k8s::Cluster;
+use crate::pipeline::{self, Outcome};
+use crate::policy::Policy;
+use crate::release::Release;
+use crate::report::Report;
+use crate::value::{Text, Value};
+
+pub struct Run<'a> {
+    input: &'a Input,
+    items: Vec<Item<'a>>,
+    pub release: Release<'a>,
+    pub report: Report,
+}
+
+impl Input {
+    /// `policy`, refined by the functionConfig if there is one, and then by the flags.
+    pub fn complete(&self, mut policy: Policy, flags: &Cluster) -> Result<Policy, Error> {
+        if let Some(config) = self.function_config() {
+            policy.add_function_config(config)?;
+        }
+        policy.complete(flags)
+    }
+
+    pub fn filter<'a>(&'a self, policy: &'a Policy, lists_changes: bool) -> Run<'a> {
+        self.run(policy, Report::new(lists_changes), pipeline::filter)
+    }
+
+    pub fn check<'a>(&'a self, policy: &'a Policy) -> Run<'a> {
+        self.run(policy, Report::new(true), pipeline::check)
+    }
+
+    fn run<'a>(
+        &'a self,
+        policy: &'a Policy,
+        mut report: Report,
+        stages: fn(&Policy, Vec<Value>, Report) -> Outcome<'_>,
+    ) -> Run<'a> {
+        let items = self.items();
+        self.report_oddities(&items, &mut report);
+        let Outcome { release, mut report } =
+            stages(policy, items.iter().map(|item| item.cursor.value.clone()).collect(), report);
+        self.locate(&items, &mut report);
+        Run { input: self, items, release, report }
+    }
+
+    /// What a failed run writes: nothing for a stream, and for a ResourceList its items as they came, with results.
+    pub fn refusal(&self, report: &Report) -> Result<String, Error> {
+        self.resource_list()
+            .map_or(Ok(String::new()), |list| self.write_resource_list(list, None, report, &self.items()))
+    }
+}
+
+impl Run<'_> {
+    /// The mended manifests, in the form that they came in.
+    pub fn output(&self) -> Result<String, Error> {
+        match self.input.resource_list() {
+            Some(list) => self.input.write_resource_list(list, Some(&self.release.objects), &self.report, &self.items),
+            None => self.input.write_stream(&self.items, &self.release.objects),
+        }
+    }
+
+    /// The text of one object before and after, fit to be shown.
+    pub fn texts(&self, id: usize) -> Result<(String, String), Error> {
+        self.input.texts(self.items.get(id).copied(), &self.release.objects[id])
+    }
+
+    pub fn template_of(&self, id: usize) -> Option<Text> {
+        self.input.template_of(*self.items.get(id)?)
+    }
+}

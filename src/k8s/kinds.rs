@@ -1,0 +1,116 @@
+//! The kinds that hold a pod template, and where they hold it.
+
+use super::resource;
+use crate::value::{Path, Text, Value};
+
+/// How a kind runs its pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// It is one.
+    Pod,
+    /// A number of them, kept running.
+    Replicated,
+    /// One on each node.
+    Daemon,
+    /// To completion.
+    Batch,
+    /// The policy named the kind, but no replica count.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct WorkloadKind {
+    pub group: Text,
+    pub kind: Text,
+    pub class: Class,
+    pub template: Path,
+    /// The number of pods; for a batch kind, its parallelism.
+    pub replicas: Option<Path>,
+    pub selector: Option<Path>,
+    /// The labels that the controller adds to each pod, whose values no manifest shows. The most telling comes first.
+    pub controller_labels: &'static [&'static str],
+}
+
+const JOB_LABELS: &[&str] =
+    &["job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"];
+const DEPLOYMENT_LABELS: &[&str] = &["pod-template-hash"];
+const DAEMON_LABELS: &[&str] = &["pod-template-generation", "controller-revision-hash"];
+const STATEFUL_LABELS: &[&str] =
+    &["statefulset.kubernetes.io/pod-name", "controller-revision-hash", "apps.kubernetes.io/pod-index"];
+
+/// Group, kind, class, the map that holds the template, and the controller's labels.
+type Row = (&'static str, &'static str, Class, &'static [&'static str], &'static [&'static str]);
+
+const BUILT_IN: [Row; 16] = [
+    ("apps", "Deployment", Class::Replicated, &["spec"], DEPLOYMENT_LABELS),
+    ("apps", "StatefulSet", Class::Replicated, &["spec"], STATEFUL_LABELS),
+    ("apps", "DaemonSet", Class::Daemon, &["spec"], DAEMON_LABELS),
+    ("apps", "ReplicaSet", Class::Replicated, &["spec"], &[]),
+    ("batch", "Job", Class::Batch, &["spec"], JOB_LABELS),
+    ("batch", "CronJob", Class::Batch, &["spec", "jobTemplate", "spec"], JOB_LABELS),
+    ("", "Pod", Class::Pod, &[], &[]),
+    ("", "ReplicationController", Class::Replicated, &["spec"], &[]),
+    ("extensions", "Deployment", Class::Replicated, &["spec"], DEPLOYMENT_LABELS),
+    ("extensions", "DaemonSet", Class::Daemon, &["spec"], DAEMON_LABELS),
+    ("extensions", "ReplicaSet", Class::Replicated, &["spec"], &[]),
+    ("argoproj.io", "Rollout", Class::Replicated, &["spec"], &["rollouts-pod-template-hash"]),
+    (
+        "apps.kruise.io",
+        "CloneSet",
+        Class::Replicated,
+        &["spec"],
+        &["apps.kruise.io/cloneset-instance-id", "controller-revision-hash", "pod-template-hash"],
+    ),
+    ("keda.sh", "ScaledJob", Class::Batch, &["spec", "jobTargetRef"], JOB_LABELS),
+    ("apps.openshift.io", "DeploymentConfig", Class::Replicated, &["spec"], &["deploymentconfig", "deployment"]),
+    ("", "DeploymentConfig", Class::Replicated, &["spec"], &["deploymentconfig", "deployment"]),
+];
+
+#[derive(Clone, Debug)]
+pub struct Kinds(Vec<WorkloadKind>);
+
+impl Default for Kinds {
+    fn default() -> Self {
+        Self(BUILT_IN.iter().map(built_in).collect())
+    }
+}
+
+fn built_in(&(group, kind, class, holder, controller_labels): &Row) -> WorkloadKind {
+    let field = |name: &str| Path::of(holder).key(name);
+    WorkloadKind {
+        group: Text::new_static(group),
+        kind: Text::new_static(kind),
+        class,
+        template: if class == Class::Pod { Path::default() } else { field("template") },
+        replicas: match class {
+            Class::Replicated => Some(field("replicas")),
+            Class::Batch => Some(field("parallelism")),
+            _ => None,
+        },
+        selector: (class != Class::Pod).then(|| field("selector")),
+        controller_labels,
+    }
+}
+
+impl Kinds {
+    /// Adds a kind, in the place of any with the same group and name.
+    pub fn add(&mut self, kind: WorkloadKind) {
+        self.0.insert(0, kind);
+    }
+
+    /// The workload kind of an object, or of an owner reference.
+    pub fn of(&self, object: &Value) -> Option<&WorkloadKind> {
+        let kind = resource::kind(object);
+        self.0.iter().find(|known| known.kind == kind && known.group == resource::group(object))
+    }
+
+    /// Whether a workload makes this object from its own template.
+    pub fn controls(&self, object: &Value) -> bool {
+        resource::controller(object).is_some_and(|owner| self.of(owner).is_some())
+    }
+}
+
+/// Whether some controller adds a label with this key.
+pub fn is_controller_label(key: &str) -> bool {
+    BUILT_IN.iter().any(|(.., labels)| labels.contains(&key))
+}

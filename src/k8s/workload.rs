@@ -1,0 +1,149 @@
+//! An object that holds a pod template, seen the same way whatever its kind.
+
+use super::{Class, Container, Labels, Resource, Role, Selector, WorkloadKind, resource};
+use crate::value::{NULL, Path, Text, Value};
+
+#[derive(Clone, Debug)]
+pub struct Workload<'k> {
+    /// The object's place among all objects.
+    pub id: usize,
+    pub value: Value,
+    pub kind: &'k WorkloadKind,
+    /// Where it will land, if that is known.
+    pub namespace: Option<Text>,
+}
+
+impl Workload<'_> {
+    pub fn resource(&self) -> Resource {
+        Resource::of(&self.value)
+    }
+
+    pub fn name(&self) -> &str {
+        resource::name(&self.value)
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind.kind == kind
+    }
+
+    /// The pod's `metadata` and `spec`. For a Pod, that is the object itself.
+    pub fn template(&self) -> &Value {
+        self.value.at(&self.kind.template)
+    }
+
+    pub fn spec(&self) -> &Value {
+        &self.template()["spec"]
+    }
+
+    /// The path, from the object's root, of something in the pod's spec.
+    pub fn spec_path(&self, keys: &[&str]) -> Path {
+        self.kind.template.key("spec").keys(keys)
+    }
+
+    pub fn security(&self) -> &Value {
+        &self.spec()["securityContext"]
+    }
+
+    pub fn pod_annotations(&self) -> &Value {
+        &self.template()["metadata"]["annotations"]
+    }
+
+    /// The labels that the template shows.
+    pub fn template_labels(&self) -> Labels<'_> {
+        Labels::of(&self.template()["metadata"]["labels"])
+    }
+
+    /// The labels that the pods will have.
+    pub fn pod_labels(&self) -> Labels<'_> {
+        Labels { controller_keys: self.kind.controller_labels, owner: self.name(), ..self.template_labels() }
+    }
+
+    /// Init, regular and ephemeral containers, in that order.
+    pub fn containers(&self) -> impl Iterator<Item = Container<'_>> + Clone {
+        let (pod_spec, template_path) = (self.spec(), &self.kind.template);
+        Role::ALL.into_iter().flat_map(move |role| {
+            let list = pod_spec[role.list()].items().iter().enumerate();
+            list.filter(|(_, value)| value.is_map()).map(move |(index, value)| Container {
+                value,
+                role,
+                index,
+                pod_spec,
+                template_path,
+            })
+        })
+    }
+
+    pub fn volumes(&self) -> &[Value] {
+        self.spec()["volumes"].items()
+    }
+
+    /// The volumes that a StatefulSet adds to each of its pods.
+    pub fn claim_templates(&self) -> &[Value] {
+        self.value["spec"]["volumeClaimTemplates"].items()
+    }
+
+    /// The names that a container may mount.
+    pub fn volume_names(&self) -> impl Iterator<Item = &str> {
+        self.volumes()
+            .iter()
+            .map(|volume| volume["name"].str())
+            .chain(self.claim_templates().iter().map(resource::name))
+    }
+
+    pub fn has_persistent_volume(&self) -> bool {
+        !self.claim_templates().is_empty()
+            || self.volumes().iter().any(|volume| volume["persistentVolumeClaim"].is_set())
+    }
+
+    pub fn service_account(&self) -> &str {
+        let names = ["serviceAccountName", "serviceAccount"].map(|field| self.spec()[field].str());
+        names.into_iter().find(|name| !name.is_empty()).unwrap_or("default")
+    }
+
+    /// The count in the manifest, which an autoscaler may override.
+    pub fn replicas(&self) -> i64 {
+        self.kind.replicas.as_ref().and_then(|path| self.value.at(path).as_int()).unwrap_or(1)
+    }
+
+    /// The selector as it is written; null if there is none.
+    pub fn stated_selector(&self) -> &Value {
+        self.kind.selector.as_ref().map_or(&NULL, |path| self.value.at(path))
+    }
+
+    /// What selects the workload's pods. Without a selector, that is the template's labels, as old API versions have it.
+    pub fn selector(&self) -> Selector {
+        let stated = Selector::of(self.stated_selector());
+        if stated.is_empty() { Selector::of_labels(self.template_labels().values) } else { stated }
+    }
+
+    /// Whether the pods end by themselves, as those of a Job or a Helm test do.
+    pub fn runs_to_completion(&self) -> bool {
+        self.kind.class == Class::Batch || matches!(self.spec()["restartPolicy"].str(), "Never" | "OnFailure")
+    }
+
+    /// Whether `spec.os` says Windows, which is all that admission and validation look at.
+    pub fn declares_windows(&self) -> bool {
+        self.spec()["os"]["name"].str() == "windows"
+    }
+
+    /// Whether the pods can only run on Windows.
+    pub fn is_windows(&self) -> bool {
+        const OS_LABELS: [&str; 2] = ["kubernetes.io/os", "beta.kubernetes.io/os"];
+        let spec = self.spec();
+        let needs_windows = |rule: &Value| {
+            OS_LABELS.contains(&rule["key"].str())
+                && rule["operator"].str() == "In"
+                && rule["values"].strings().eq(["windows"])
+        };
+        let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        let terms = required["nodeSelectorTerms"].items();
+        self.declares_windows()
+            || OS_LABELS.iter().any(|label| spec["nodeSelector"][label].str() == "windows")
+            || !terms.is_empty() && terms.iter().all(|term| term["matchExpressions"].items().iter().any(needs_windows))
+    }
+}
+
+/// The type of a volume. One without a source is an emptyDir.
+pub fn volume_type(volume: &Value) -> &str {
+    volume.entries().iter().find(|(key, source)| key != "name" && source.is_set()).map_or("emptyDir", |(key, _)| key)
+}

@@ -1,0 +1,103 @@
+//! Lays a fragment of a pod template over a pod template, or over another fragment.
+//!
+//! Lists merge by Kubernetes' keys and keep their order, with new items last. Tolerations append.
+
+use crate::k8s::merge_keys::{self, MergeKey};
+use crate::k8s::{PROBE_HANDLERS, PROBES, toleration};
+use crate::value::{NULL, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The fragment wins, and its nulls delete.
+    Override,
+    /// The base wins.
+    Fill,
+    /// The fragment wins, and its nulls stay, to delete later.
+    Layer,
+}
+
+/// Merges two values of the field `field` of a pod template. For the template itself, that is `""`.
+pub fn overlay(base: &Value, top: &Value, mode: Mode, field: &str) -> Value {
+    mode.merge(base, top, "", field)
+}
+
+impl Mode {
+    fn merge(self, base: &Value, top: &Value, parent: &str, field: &str) -> Value {
+        let is_other_type = base.is_set() && (base.is_map(), base.is_list()) != (top.is_map(), top.is_list());
+        match top {
+            _ if self == Self::Fill && is_other_type => base.clone(),
+            Value::Map(_) => self.merge_maps(base, top, field),
+            Value::List(items) if field == "tolerations" => toleration::append(base.items(), items),
+            Value::List(items) => match merge_keys::of("Pod", parent, field) {
+                Some(key) => self.merge_lists(base.items(), items, key, parent, field),
+                None if self == Self::Fill && (base.has_children() || items.is_empty() && base.is_set()) => {
+                    base.clone()
+                }
+                None => top.clone(),
+            },
+            _ if self == Self::Fill && base.is_set() => base.clone(),
+            _ => top.clone(),
+        }
+    }
+
+    fn merge_maps(self, base: &Value, top: &Value, field: &str) -> Value {
+        if describes_another_thing(base, top, field) {
+            return if self == Self::Fill { base.clone() } else { self.merge_maps(&NULL, top, field) };
+        }
+        let mut merged = base.to_map();
+        for (key, value) in top.entries() {
+            let is_rival = |other: &&str| other != key && are_alternatives(field, key, other) && base[*other].is_set();
+            let mut rivals = base.entries().iter().map(|(other, _)| other.as_str()).filter(is_rival).peekable();
+            match (self, value) {
+                (Self::Override, Value::Null) => _ = merged.remove(key),
+                (Self::Layer, Value::Null) => merged.insert(key, Value::Null),
+                (Self::Fill, _) if value.is_null() || rivals.peek().is_some() => {}
+                _ => {
+                    let result = self.merge(&base[key], value, field, key);
+                    // Deleting inside a map that doesn't exist must not create it.
+                    if base[key].is_set() || result.has_children() || !value.has_children() {
+                        rivals.for_each(|rival| _ = merged.remove(rival));
+                        merged.insert(key, result);
+                    }
+                }
+            }
+        }
+        Value::Map(merged)
+    }
+
+    fn merge_lists(self, base: &[Value], top: &[Value], key: MergeKey, parent: &str, field: &str) -> Value {
+        let mut merged = base.to_vec();
+        for item in top {
+            let places = key.find(&merged, item);
+            if places.is_empty() {
+                merged.push(self.merge(&NULL, item, parent, field));
+            }
+            for at in places {
+                merged[at] = self.merge(&merged[at], item, parent, field);
+            }
+        }
+        Value::list(merged)
+    }
+}
+
+/// Whether two different keys of the map `field` exclude each other.
+fn are_alternatives(field: &str, a: &str, b: &str) -> bool {
+    let both_in = |keys: &[&str]| keys.contains(&a) && keys.contains(&b);
+    match field {
+        _ if PROBES.contains(&field) => both_in(&PROBE_HANDLERS),
+        "postStart" | "preStop" | "valueFrom" => true,
+        "volumes" | "env" | "resourceClaims" => a != "name" && b != "name",
+        "volumeMounts" => both_in(&["subPath", "subPathExpr"]),
+        _ => false,
+    }
+}
+
+/// Whether the other fields of `base` make no sense with `top`: a profile of another type, a mount of another volume.
+fn describes_another_thing(base: &Value, top: &Value, field: &str) -> bool {
+    let telling = match field {
+        "seccompProfile" | "appArmorProfile" => "type",
+        "volumeMounts" => "name",
+        _ => return false,
+    };
+    base[telling].is_set() && top[telling].is_set() && base[telling] != top[telling]
+}

@@ -1,0 +1,201 @@
+//! Strategic merge patches, as kustomize applies them. `docs/patches.md` lists where caulk departs from it.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::decode::{Invalid, Within};
+use crate::k8s::merge_keys::{self, MergeKey};
+use crate::k8s::{WorkloadKind, resource};
+use crate::value::{Map, NULL, Path, Value};
+use crate::words;
+
+const DIRECTIVE: &str = "$patch";
+
+/// What a strategic merge patch may change of an object's identity.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+#[schemars(rename = "PatchOptions")]
+pub struct Options {
+    /// The object takes the patch's name.
+    pub allow_name_change: bool,
+    /// The object takes the patch's kind.
+    pub allow_kind_change: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct StrategicPatch {
+    pub body: Value,
+    pub options: Options,
+}
+
+impl StrategicPatch {
+    pub fn new(body: Value, options: Options) -> Result<Self, Invalid> {
+        check_directives(&body)?;
+        Ok(Self { body, options })
+    }
+
+    pub fn deletes_object(&self) -> bool {
+        directive(&self.body) == "delete"
+    }
+
+    pub fn apply(&self, object: &Value, kind: Option<&WorkloadKind>) -> Result<Value, Invalid> {
+        let schema =
+            Schema { kind: resource::kind(object), is_built_in: resource::is_built_in(object), workload: kind };
+        let Some(mut merged) = schema.merge(object, &self.body, &Path::default())? else { return Ok(Value::Null) };
+        let identity = [
+            (&["apiVersion"][..], false),
+            (&["kind"], self.options.allow_kind_change),
+            (&["metadata", "name"], self.options.allow_name_change),
+            (&["metadata", "namespace"], false),
+        ];
+        for (keys, may_change) in identity {
+            let path = Path::of(keys);
+            let kept = object.at(&path);
+            if merged.at(&path) != kept && (!may_change || merged.at(&path).is_null()) {
+                merged.put(&path, kept.clone());
+            }
+        }
+        Ok(merged)
+    }
+}
+
+fn directive(patch: &Value) -> &str {
+    patch[DIRECTIVE].str()
+}
+
+/// kustomize copies the directives that it doesn't know into the object.
+fn check_directives(patch: &Value) -> Result<(), Invalid> {
+    const KNOWN: [&str; 3] = ["merge", "replace", "delete"];
+    crate::decode::each(patch.items(), check_directives)?;
+    patch.entries().iter().try_for_each(|(key, value)| {
+        let is_kubectls =
+            ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"].iter().any(|name| key.starts_with(name));
+        let result = if is_kubectls {
+            Err(Invalid::new(
+                format!("`{key}` is a directive of kubectl's alone"),
+                "use `$patch: replace`, `$patch: delete` or null",
+            ))
+        } else if key == DIRECTIVE && !KNOWN.contains(&value.str()) {
+            Err(Invalid::new("unknown `$patch` directive", words::did_you_mean(value.str(), &KNOWN)))
+        } else {
+            check_directives(value)
+        };
+        result.at(key)
+    })
+}
+
+/// What is known of the lists in one object.
+struct Schema<'a> {
+    kind: &'a str,
+    is_built_in: bool,
+    workload: Option<&'a WorkloadKind>,
+}
+
+impl Schema<'_> {
+    /// A custom resource has no keyed lists, but for those of its pod template.
+    fn merge_key(&self, path: &Path) -> Option<MergeKey> {
+        let is_in_template = self.workload.is_some_and(|kind| path.steps().starts_with(kind.template.steps()));
+        let mut keys = path.fields().rev();
+        let (field, parent) = (keys.next()?, keys.next().unwrap_or_default());
+        merge_keys::of(self.kind, parent, field).filter(|_| self.is_built_in || is_in_template)
+    }
+
+    /// `None` where the patch deletes the value.
+    fn merge(&self, base: &Value, patch: &Value, path: &Path) -> Result<Option<Value>, Invalid> {
+        match (patch, directive(patch)) {
+            (Value::Null, _) | (_, "delete") => Ok(None),
+            (Value::Map(_), "replace") => self.merge_maps(Map::default(), patch, path).map(Some),
+            (Value::Map(_), _) if base.is_list() && base.has_children() => Err(mismatch(base, patch, path)),
+            (Value::Map(_), _) => self.merge_maps(base.to_map(), patch, path).map(Some),
+            (Value::List(_), _) if base.is_map() && base.has_children() => Err(mismatch(base, patch, path)),
+            (Value::List(items), _) => self.merge_lists(base.items(), items, path),
+            _ if base.has_children() => Err(mismatch(base, patch, path)),
+            _ => Ok(Some(scalar(patch, path))),
+        }
+    }
+
+    fn merge_maps(&self, base: Map, patch: &Value, path: &Path) -> Result<Value, Invalid> {
+        let mut merged = base.clone();
+        let base = Value::Map(base);
+        for (key, value) in patch.entries().iter().filter(|(key, _)| key != DIRECTIVE) {
+            match self.merge(&base[key], value, &path.key(key))? {
+                Some(result) => merged.insert(key, result),
+                None => _ = merged.remove(key),
+            }
+        }
+        Ok(Value::Map(merged))
+    }
+
+    /// The patch's items come first, in its order, and then the rest.
+    fn merge_lists(&self, base: &[Value], patch: &[Value], path: &Path) -> Result<Option<Value>, Invalid> {
+        let (orders, items): (Vec<_>, Vec<_>) =
+            patch.iter().partition(|item| item.entries().len() == 1 && item[DIRECTIVE].is_set());
+        let base = match orders.first().map(|order| directive(order)) {
+            Some("delete") => return Ok(None),
+            Some("replace") => &[],
+            _ => base,
+        };
+        let Some(key) = self.merge_key(path) else {
+            if items.iter().any(|item| directive(item) == "delete") {
+                let message = format!("`$patch: delete` can't name an item of `{path}`, which has no merge key");
+                return Err(Invalid::new(message, "write the whole list, or use a JSON patch"));
+            }
+            return Ok(Some(Value::list(items.into_iter().map(without_directives))));
+        };
+
+        let mut is_patched = vec![false; base.len()];
+        let mut merged = Vec::new();
+        for item in items {
+            if let Some(field) = key.field().filter(|field| item[field].is_null()) {
+                return Err(Invalid::new(
+                    format!("an item of `{path}` lacks its key"),
+                    format!("give each item its `{field}`"),
+                ));
+            }
+            let places = key.find(base, item);
+            if let [repeat] = key.find(&merged, item)[..]
+                && places.iter().all(|&at| is_patched[at])
+            {
+                let again = self.merge(&merged[repeat], item, &path.index(repeat))?;
+                merged.splice(repeat..=repeat, again);
+                continue;
+            }
+            if places.is_empty() {
+                merged.extend(self.merge(&NULL, item, &path.index(merged.len()))?);
+            }
+            for at in places {
+                is_patched[at] = true;
+                merged.extend(self.merge(&base[at], item, &path.index(at))?);
+            }
+        }
+        merged.extend(base.iter().zip(is_patched).filter(|(_, is_patched)| !is_patched).map(|(item, _)| item.clone()));
+        Ok(Some(Value::list(merged)))
+    }
+}
+
+/// kustomize makes every label and annotation a string, however the patch spells it.
+fn scalar(patch: &Value, path: &Path) -> Value {
+    let mut parents = path.fields().rev().skip(1);
+    match (patch, parents.next(), parents.next()) {
+        (Value::Bool(_) | Value::Number(_), Some("labels" | "annotations"), Some("metadata")) => {
+            patch.to_string().into()
+        }
+        _ => patch.clone(),
+    }
+}
+
+fn mismatch(base: &Value, patch: &Value, path: &Path) -> Invalid {
+    let message = format!("`{path}` is {} in the object and {} in the patch", base.type_name(), patch.type_name());
+    Invalid::new(message, "give it the same shape in the patch")
+}
+
+fn without_directives(value: &Value) -> Value {
+    match value {
+        Value::List(items) => Value::list(items.iter().map(without_directives)),
+        Value::Map(map) => {
+            let entries = map.entries().iter().filter(|(key, _)| key != DIRECTIVE);
+            Value::Map(entries.map(|(key, value)| (key.clone(), without_directives(value))).collect())
+        }
+        _ => value.clone(),
+    }
+}

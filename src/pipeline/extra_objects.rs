@@ -1,0 +1,75 @@
+//! Adds the policy's `extraObjects`.
+
+use crate::k8s::{Resource, resource};
+use crate::policy::Policy;
+use crate::release::{Origin, Release};
+use crate::report::{Cause, Finding, Id, Report};
+use crate::value::{Path, Value};
+
+/// Tells an object that an earlier run added from one of the chart's with the same name.
+const MARK: &str = "caulk.dev/extra-object";
+
+pub fn add(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
+    let input_length = release.objects.len();
+    for (extra, location) in &policy.extra_objects {
+        let mut value = extra.clone();
+        value.put(&Path::of(&["metadata", "annotations", MARK]), "true".into());
+        let twin = release.present().take(input_length).find(|(_, object)| is_same_object(object, extra, release));
+        let (id, before) = match twin.map(|(id, object)| (id, object.clone())) {
+            None => (release.add(value, origin(extra, release)), Value::Null),
+            Some((id, twin)) if resource::annotation(&twin, MARK).is_set() => {
+                release.objects[id].value = release.objects[id].successor(value);
+                (id, twin)
+            }
+            Some((_, twin)) => {
+                let finding = match Resource::of(extra) {
+                    name if has_all_of(&twin, extra) => {
+                        Finding::note(Id::ExtraObjectExists, format!("the input has {name} already"))
+                    }
+                    name => Finding::error(Id::ExtraObjectExists, format!("the input has another {name}")),
+                };
+                report.add(finding.located(location.clone()));
+                continue;
+            }
+        };
+        let cause =
+            || Cause { id: "extra-objects", reason: "the policy adds this object".into(), rule: "extraObjects".into() };
+        report.record(id, &before, &release.objects[id].value, cause);
+    }
+}
+
+fn is_same_object(a: &Value, b: &Value, release: &Release<'_>) -> bool {
+    let namespaces = release.cluster.namespace_of(a).zip(release.cluster.namespace_of(b));
+    resource::name(a) == resource::name(b)
+        && resource::is(a, resource::group(b), resource::kind(b))
+        && namespaces.is_none_or(|(a, b)| a == b)
+}
+
+fn has_all_of(whole: &Value, part: &Value) -> bool {
+    whole == part
+        || part.is_map() && whole.is_map() && part.entries().iter().all(|(key, part)| has_all_of(&whole[key], part))
+}
+
+/// Helm 3 installs in the order of our output, so what other objects need comes before them.
+fn origin(extra: &Value, release: &Release<'_>) -> Origin {
+    const NEEDED_BY_PODS: [&str; 11] = [
+        "ClusterRole",
+        "ClusterRoleBinding",
+        "ConfigMap",
+        "PersistentVolumeClaim",
+        "PodSecurityPolicy",
+        "PriorityClass",
+        "Role",
+        "RoleBinding",
+        "RuntimeClass",
+        "Secret",
+        "ServiceAccount",
+    ];
+    let mut input = release.present().filter(|(id, _)| release.objects[*id].origin == Origin::Input);
+    let first_user = match resource::kind(extra) {
+        "Namespace" | "CustomResourceDefinition" => input.next(),
+        kind if NEEDED_BY_PODS.contains(&kind) => input.find(|(_, object)| release.kinds.of(object).is_some()),
+        _ => None,
+    };
+    first_user.map_or(Origin::Last, |(id, _)| Origin::Before(id))
+}

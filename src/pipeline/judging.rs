@@ -1,0 +1,107 @@
+//! Runs the checks on a release, and changes nothing.
+
+use super::matching;
+use crate::checks::{budgets, psp};
+use crate::k8s::{Class, resource};
+use crate::policy::Policy;
+use crate::release::{Origin, Release};
+use crate::report::{Finding, Id, Report};
+use crate::rules::{self, Context, Occasion, Plan};
+use crate::value::{Path, Value};
+use crate::words;
+
+pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], occasion: Occasion, report: &mut Report) {
+    let context = Context::new(release, occasion);
+    report.gather(plans.iter().collect(), |plan, report| {
+        rules::judge(plan, &context, report);
+        // Refusing an old ReplicaSet would keep its Deployment from scaling it down.
+        if plan.workload.kind.class == Class::Pod || release.is_top_level(&plan.workload) {
+            policy.quotas.iter().for_each(|quota| quota.judge_pod(&plan.workload, report));
+        }
+    });
+    if occasion != Occasion::Render {
+        return;
+    }
+
+    let workloads: Vec<_> =
+        plans.iter().map(|plan| &plan.workload).filter(|workload| release.is_top_level(workload)).collect();
+    for quota in policy.quotas.iter().filter(|quota| quota.has_total()) {
+        quota.judge_totals(&workloads, &context.autoscalers, report);
+    }
+    let adds_a_budget = policy.extra_objects.iter().any(|(object, _)| resource::kind(object) == budgets::KIND);
+    if adds_a_budget || policy.entries.iter().any(|entry| entry.keys.concern_budgets()) {
+        budgets::judge(release, &workloads, report);
+    }
+    if !policy.entries.is_empty() || !policy.quotas.is_empty() {
+        for (id, object) in release.present() {
+            if let Some((path, finding)) =
+                unhandled(id, object, release).filter(|_| !rules::skips(matching::entries_for(policy, object)))
+            {
+                report.add(finding.about(id, object, path));
+            }
+        }
+    }
+}
+
+/// What the user should know about an object that rules don't reach.
+fn unhandled(id: usize, object: &Value, release: &Release<'_>) -> Option<(Path, Finding)> {
+    if let Some(kind) = release.kinds.of(object) {
+        let path = kind.template.key("spec");
+        // A Rollout may borrow the template of a Deployment.
+        let is_sound = object["spec"]["workloadRef"].is_set()
+            || release.as_workload(id, object).is_some_and(|w| w.containers().next().is_some());
+        return (!is_sound).then(|| {
+            (path.clone(), Finding::warning(Id::MalformedWorkload, format!("it has no containers in `{path}`")))
+        });
+    }
+    let version = release.cluster.version();
+    if psp::is_one(object) && version >= psp::REMOVED_IN {
+        let message = format!("Kubernetes {version} doesn't serve this kind, so the install will fail");
+        let help = "turn it off with the chart's values or delete it with a patch; for an older cluster, pass `--kube-version`";
+        return Some((Path::of(&["kind"]), Finding::warning(Id::PspUnavailable, message).help(help)));
+    }
+    if resource::kind(object) == "CustomResourceDefinition" {
+        return None;
+    }
+    let path = find_containers(object)?;
+    let message = format!("it holds containers in `{path}`, which caulk neither mends nor judges");
+    Some((path, Finding::warning(Id::UnhandledPodSpec, message)))
+}
+
+fn find_containers(value: &Value) -> Option<Path> {
+    let is_container = |item: &Value| item["name"].or(&item["image"]).is_set();
+    let in_entry = |(key, child): &(crate::value::Text, Value)| {
+        let holds_them = (key == "containers" || key == "initContainers") && child.items().iter().any(is_container);
+        let rest = if holds_them { Path::default() } else { find_containers(child)? };
+        Some(Path::of(&[key]).join(&rest))
+    };
+    let in_item = |(at, item)| find_containers(item).map(|rest| Path::default().index(at).join(&rest));
+    value.entries().iter().find_map(in_entry).or_else(|| value.items().iter().enumerate().find_map(in_item))
+}
+
+/// One finding for each object and key that has changes.
+pub fn report_gaps(release: &Release<'_>, report: &mut Report) {
+    let gap = |changes: &[crate::report::Change]| {
+        let first = changes.first()?;
+        let object = &release.objects[first.object];
+        let (id, message) = match object.origin {
+            Origin::Before(owner) | Origin::After(owner) if resource::is_generated(&object.value) => {
+                (owner, format!("it lacks a {}", first.resource.kind))
+            }
+            _ if object.original.is_null() => (first.object, "it is missing".into()),
+            _ if object.value.is_null() => (first.object, "the policy would remove it".into()),
+            _ => {
+                let mut fields: Vec<_> =
+                    changes.iter().filter_map(|change| Some(format!("`{}`", change.path.field()?))).collect();
+                fields.sort();
+                fields.dedup();
+                (first.object, format!("{} would change {}", first.cause.rule, words::list(fields, 6)))
+            }
+        };
+        let subject = &release.objects[id];
+        Some(Finding::warning(Id::Gap, message).about(id, subject.original.or(&subject.value), first.path.clone()))
+    };
+    let gaps: Vec<_> =
+        report.changes.chunk_by(|a, b| (a.object, a.cause.id) == (b.object, b.cause.id)).filter_map(gap).collect();
+    report.findings.extend(gaps);
+}

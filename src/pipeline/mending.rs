@@ -1,0 +1,71 @@
+//! Applies the rules to every workload, and then adds what they generate.
+
+use super::matching;
+use crate::k8s::Workload;
+
+use crate::policy::Policy;
+use crate::release::Release;
+use crate::report::{Finding, Report};
+use crate::rules::{self, Context, Occasion, Output, Place, Plan};
+use crate::value::Value;
+
+/// Returns the workloads as they end up, with the entries that applied to each.
+pub fn apply_rules<'p>(
+    policy: &'p Policy,
+    release: &mut Release<'p>,
+    occasion: Occasion,
+    report: &mut Report,
+) -> Vec<Plan<'p>> {
+    let context = Context::new(release, occasion);
+    let plans = report.gather(release.workloads(), |workload, report| settle(policy, workload, &context, report));
+    for plan in &plans {
+        release.objects[plan.workload.id].value = plan.workload.value.clone();
+    }
+    plans
+}
+
+/// Mends a workload until a second run would change nothing.
+///
+/// One pass does, unless it adds a container or sets a label that makes another entry match.
+fn settle<'p>(policy: &'p Policy, workload: Workload<'p>, context: &Context<'_>, report: &mut Report) -> Plan<'p> {
+    let mut plan = matching::plan(policy, workload, context.occasion);
+    let first_finding = report.findings.len();
+    loop {
+        let mended = rules::mend(&plan, context, report);
+        let has_more_containers = mended.containers().count() > plan.workload.containers().count();
+        let has_other_labels = mended.template_labels().values != plan.workload.template_labels().values;
+        plan.workload = mended;
+        let entries_before = plan.entries.len();
+        if has_other_labels {
+            // Entries are only ever added, which is what ends this loop.
+            let now: Vec<_> = matching::plan(policy, plan.workload.clone(), context.occasion).entries;
+            let applies =
+                |entry: &&rules::Entry| plan.entries.iter().chain(&now).any(|known| std::ptr::eq(*known, *entry));
+            plan.entries = policy.entries.iter().filter(applies).collect();
+        }
+        if !has_more_containers && plan.entries.len() == entries_before {
+            break;
+        }
+    }
+    drop_repeats(&mut report.findings, first_finding);
+    plan
+}
+
+fn drop_repeats(findings: &mut Vec<Finding>, from: usize) {
+    for finding in findings.split_off(from) {
+        if !findings[from..].iter().any(|earlier| (earlier.id, &earlier.message) == (finding.id, &finding.message)) {
+            findings.push(finding);
+        }
+    }
+}
+
+pub fn generate(policy: &Policy, release: &mut Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
+    let outputs = rules::generate(plans, &policy.entries, &Context::new(release, Occasion::Render), report);
+    for Output { place, value, cause } in outputs {
+        let (id, before) = match place {
+            Place::New(origin) => (release.add(value, origin), Value::Null),
+            Place::Existing(id) => (id, std::mem::replace(&mut release.objects[id].value, value)),
+        };
+        report.record(id, &before, &release.objects[id].value, || cause);
+    }
+}

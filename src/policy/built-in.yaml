@@ -1,0 +1,15 @@
+# The policy that caulk applies when it is given none.
+apiVersion: caulk.dev/v1
+kind: Policy
+metadata:
+  name: default
+spec:
+  rules:
+    - name: built-in
+      podSecurity:
+        level: restricted
+        # An image may need root. Where the manifest doesn't show the user, add only the seccomp profile.
+        assumeNonRoot: false
+      probes:
+        readiness: auto
+      podDisruptionBudget: true

@@ -1,0 +1,172 @@
+//! Checks one written policy, and lays it over those before it.
+
+use super::Policy;
+use super::written::{self, Spec};
+use crate::checks::quotas::Quota;
+use crate::decode::{Invalid, Within, decode};
+use crate::error::Error;
+use crate::k8s::{Class, Resource, WorkloadKind, names, resource};
+use crate::report::Id;
+use crate::rules::{Entry, Keys, Scope};
+use crate::source::Location;
+use crate::value::{Path, Text, Value};
+use crate::yaml::Cursor;
+
+/// Where a policy stands, for its errors and its relative paths.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub root: Cursor<'a>,
+    pub folder: &'a std::path::Path,
+    pub is_quotable: bool,
+}
+
+impl Site<'_> {
+    pub fn locate(self, path: &Path) -> Location {
+        Location { is_quotable: self.is_quotable, ..self.root.nearest(path).location() }
+    }
+
+    pub fn error(self, invalid: Invalid) -> Error {
+        let place = match invalid.path.ancestors().next().filter(|_| invalid.is_unknown_key()) {
+            Some(parent) => parent,
+            None => invalid.path.clone(),
+        };
+        let message = if place.is_empty() { invalid.message } else { format!("{} in `{place}`", invalid.message) };
+        Error::new(Id::InvalidPolicy, message, invalid.help).located(self.locate(&invalid.path))
+    }
+
+    /// What to call the item at `path` in messages.
+    pub fn label(self, list: &str, at: usize) -> Text {
+        let source = self.root.location().source;
+        format!("{list}[{at}] of {}", source.name.rsplit('/').next().unwrap_or_default()).into()
+    }
+}
+
+impl Policy {
+    pub(super) fn add_document(&mut self, site: Site<'_>) -> Result<(), Error> {
+        let document: written::Document = decode(site.root.value).map_err(|invalid| site.error(misplaced(invalid)))?;
+        let mut spec = document.spec.unwrap_or_default();
+        // YAML reads 1.30 as the number 1.3, but the text still tells what was meant.
+        if let Value::Number(_) = spec.kube_version {
+            spec.kube_version = site.root.get("spec").get("kubeVersion").spelling().into();
+        }
+        self.is_given = true;
+        self.add_patches(&spec, site)?;
+        self.add_spec(spec, site).at("spec").map_err(|invalid| site.error(invalid))
+    }
+
+    pub(super) fn add_spec(&mut self, spec: Spec, site: Site<'_>) -> Result<(), Invalid> {
+        if spec.kube_version.is_set() {
+            self.cluster.stated_version = Some(spec.kube_version.str().parse().map_err(Invalid::of).at("kubeVersion")?);
+        }
+        if let Some(namespace) = spec.namespace {
+            self.cluster.namespace = Some(names::namespace(&namespace).map_err(Invalid::of).at("namespace")?);
+        }
+        for (at, rule) in spec.rules.iter().flatten().enumerate() {
+            let mut entry = entry(rule).at_index(at).at("rules")?;
+            let scope = &mut entry.scope;
+            let place = if scope.target.is_some() { "target" } else { "containers" };
+            scope.optional |= spec.optional;
+            scope.label =
+                scope.name.as_ref().map_or_else(|| site.label("rules", at), |name| format!("rule \"{name}\"").into());
+            scope.location = Some(site.locate(&Path::of(&["spec", "rules"]).index(at).key(place)));
+            self.entries.push(entry);
+        }
+        for (at, object) in spec.extra_objects.into_iter().flatten().enumerate() {
+            check_extra_object(&object).at_index(at).at("extraObjects")?;
+            self.extra_objects.retain(|(earlier, _)| Resource::of(earlier) != Resource::of(&object));
+            self.extra_objects.push((object, site.locate(&Path::of(&["spec", "extraObjects"]).index(at))));
+        }
+        for (at, kind) in spec.workload_kinds.into_iter().flatten().enumerate() {
+            self.kinds.add(workload_kind(kind).at_index(at).at("workloadKinds")?);
+        }
+        for (at, written) in spec.quotas.into_iter().flatten().enumerate() {
+            let quota = Quota::try_from(written).at_index(at).at("quotas")?;
+            self.quotas.retain(|earlier| earlier.name.is_none() || earlier.name != quota.name);
+            self.quotas.push(quota);
+        }
+        Ok(())
+    }
+}
+
+/// A key that exists, but at another level, is a slip of indentation rather than of spelling.
+fn misplaced(invalid: Invalid) -> Invalid {
+    use crate::value::Step::Key;
+    let is_of_rule = |key: &str| Keys::NAMES.contains(&key) || key == "target";
+    let help = match invalid.path.steps() {
+        [Key(key)] | [_, Key(key)] if is_of_rule(key) => "put it in an item of `spec.rules`",
+        [Key(key)] if decode::<Spec>(&Value::Null.with(key, Value::Null)).is_ok() => "indent it under `spec:`",
+        _ => return invalid,
+    };
+    Invalid { help: help.into(), ..invalid }
+}
+
+fn entry(rule: &Value) -> Result<Entry, Invalid> {
+    if !rule.is_map() {
+        return Err(Invalid::new(
+            format!("expected a mapping, found {}", rule.type_name()),
+            "write one like `- podSecurity: true`",
+        ));
+    }
+    let known = [Scope::NAMES, Keys::NAMES].concat();
+    // A key without a value comes first: the unknown keys after it are then its own, indented too little.
+    if let Some((key, _)) = rule.entries().iter().find(|(key, value)| value.is_null() && known.contains(&key.as_str()))
+    {
+        return Err(Invalid::new("a value is missing", "give it one, or indent the lines below it further").at(key));
+    }
+    if let Some((key, _)) = rule.entries().iter().find(|(key, _)| !known.contains(&key.as_str())) {
+        return Err(Invalid::unknown_key(key, &known));
+    }
+    let part = |names: &[&str]| {
+        Value::of_set_entries(rule.entries().iter().filter(|(key, _)| names.contains(&key.as_str())).cloned())
+    };
+    let entry = Entry { scope: decode(&part(Scope::NAMES))?, keys: decode(&part(Keys::NAMES))? };
+    entry.keys.check()?;
+    if entry.keys.sets_replicas() && entry.scope.target.is_none() {
+        return Err(Invalid::new(
+            "a replica count needs a `target`",
+            "add one like `target: {kind: Deployment, name: web}`",
+        )
+        .at("replicas"));
+    }
+    if entry.scope.containers.as_ref().is_some_and(Vec::is_empty) {
+        return Err(
+            Invalid::new("the list is empty", "name a container, or leave the key out for all").at("containers")
+        );
+    }
+    if !part(Keys::NAMES).has_children() && entry.scope.skip.is_none() && entry.scope.target.is_some() {
+        return Err(Invalid::new(
+            "this rule has a target but says nothing",
+            "if the next item is meant for it, remove that item's dash",
+        ));
+    }
+    Ok(entry)
+}
+
+fn check_extra_object(object: &Value) -> Result<(), Invalid> {
+    if [object["apiVersion"].str(), resource::kind(object), resource::name(object)].contains(&"") {
+        return Err(Invalid::new(
+            "this is not a whole object",
+            "write it as a mapping with `apiVersion`, `kind` and `metadata.name`",
+        ));
+    }
+    Ok(())
+}
+
+fn workload_kind(written: written::WorkloadKind) -> Result<WorkloadKind, Invalid> {
+    let pointer = |text: &str| {
+        Path::from_pointer(text)
+            .ok_or_else(|| Invalid::new("this is not a JSON pointer", "write one like /spec/template"))
+    };
+    if written.group.contains('/') {
+        return Err(Invalid::new("a group has no version", "leave out the `/` and what follows it").at("group"));
+    }
+    Ok(WorkloadKind {
+        class: if written.replicas.is_some() { Class::Replicated } else { Class::Other },
+        template: pointer(&written.pod_template).at("podTemplate")?,
+        replicas: written.replicas.as_deref().map(pointer).transpose().at("replicas")?,
+        selector: written.selector.as_deref().map(pointer).transpose().at("selector")?,
+        group: written.group,
+        kind: written.kind,
+        controller_labels: &[],
+    })
+}

@@ -1,0 +1,119 @@
+//! Finds policies in files, folders and a functionConfig.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::compile::Site;
+use super::{API_VERSION, KIND, Policy};
+use crate::decode::{Invalid, Within};
+use crate::error::Error;
+use crate::files::Purpose;
+use crate::k8s::{Cluster, resource};
+use crate::report::Id;
+use crate::source::{Location, Source, mentions_secret};
+use crate::value::{Value, map};
+use crate::yaml::{self, Cursor, Dialect};
+
+pub const BUILT_IN: &str = include_str!("built-in.yaml");
+
+impl Policy {
+    /// Reads files, or the folders that mounted ConfigMaps become.
+    pub fn load(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut policy = Self::default();
+        for path in paths {
+            if path.is_dir() {
+                policy.add_source(&folder_as_config_map(path)?, path)?;
+            } else {
+                policy.add_source(&Purpose::Policy.read_file(path)?, path.parent().unwrap_or(path))?;
+            }
+        }
+        Ok(policy)
+    }
+
+    /// Takes in each Policy or ConfigMap of a text. A text with none is a policy that does nothing.
+    pub fn add_source(&mut self, source: &Arc<Source>, folder: &Path) -> Result<(), Error> {
+        self.sources.push(source.clone());
+        self.add_documents(source, folder, true)
+    }
+
+    /// For the text inside a ConfigMap, which can't hold another.
+    pub(super) fn add_policies(&mut self, source: &Arc<Source>, folder: &Path) -> Result<(), Error> {
+        self.add_documents(source, folder, false)
+    }
+
+    fn add_documents(&mut self, source: &Arc<Source>, folder: &Path, takes_config_maps: bool) -> Result<(), Error> {
+        // A patch's target need not name the kind for the patch to hold a Secret's values.
+        let is_quotable =
+            !mentions_secret(&source.text) && !source.text.contains("stringData") && !source.text.contains("/data");
+        let documents = yaml::read(source, Dialect::Kubectl).map_err(|mut error| {
+            error.location.is_quotable = is_quotable;
+            Error::of_yaml(Id::InvalidPolicy, error)
+        })?;
+        self.is_given |= documents.iter().all(|document| document.value().is_null());
+        for document in documents.iter().filter(|document| document.value().is_set()) {
+            if let Some(key) = document.repeated_keys().next() {
+                let error = Error::new(
+                    Id::InvalidPolicy,
+                    "this key is repeated, so the first would be lost",
+                    "merge the two, or start a new item with `- `",
+                );
+                return Err(error.located(Location { is_quotable, ..key }));
+            }
+            self.add_object(Site { root: document.root(), folder, is_quotable }, takes_config_maps)?;
+        }
+        Ok(())
+    }
+
+    /// Relative paths start from the working directory, which kustomize sets to the kustomization's.
+    pub fn add_function_config(&mut self, config: Cursor<'_>) -> Result<(), Error> {
+        self.add_object(Site { root: config, folder: Path::new(""), is_quotable: false }, true)
+    }
+
+    fn add_object(&mut self, site: Site<'_>, takes_config_maps: bool) -> Result<(), Error> {
+        let object = site.root.value;
+        let opening = format!("a policy starts with `apiVersion: {API_VERSION}` and `kind: {KIND}`");
+        let invalid = match (object["apiVersion"].str(), resource::kind(object)) {
+            (API_VERSION, KIND) => return self.add_document(site),
+            ("v1", "ConfigMap") if takes_config_maps => return self.add_config_map(site),
+            (_, "") => Invalid::new("this has no `kind`, so it is not a policy", opening),
+            (version, KIND) => {
+                Invalid::new(format!("unknown version `{version}`"), format!("write `apiVersion: {API_VERSION}`"))
+                    .at("apiVersion")
+            }
+            (API_VERSION, kind) => {
+                Invalid::new(format!("unknown kind `{kind}`"), format!("write `kind: {KIND}`")).at("kind")
+            }
+            (_, kind) => Invalid::new(
+                format!("this is a {kind}, not a policy"),
+                format!("manifests go on standard input; {opening}"),
+            )
+            .at("kind"),
+        };
+        Err(Error::new(Id::InvalidPolicy, invalid.message, invalid.help).located(site.locate(&invalid.path)))
+    }
+
+    /// Adds the built-in policy if no other was given, and lets the flags have the last word.
+    pub fn complete(mut self, flags: &Cluster) -> Result<Self, Error> {
+        if !self.is_given {
+            self.add_policies(&Source::new("built-in policy", BUILT_IN), Path::new(""))?;
+        }
+        self.cluster.stated_version = flags.stated_version.or(self.cluster.stated_version);
+        self.cluster.namespace = flags.namespace.clone().or(self.cluster.namespace);
+        Ok(self)
+    }
+}
+
+/// The kubelet's own entries there start with a dot.
+fn folder_as_config_map(folder: &Path) -> Result<Arc<Source>, Error> {
+    let mut data = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name() {
+        let entry = entry.map_err(|cause| Purpose::Policy.unreadable(folder.display(), cause))?;
+        let key = entry.file_name().to_string_lossy();
+        if !key.starts_with('.') {
+            let source = Purpose::Policy.read_file(entry.path())?;
+            data.push((key.into(), source.text.trim_start_matches('\u{feff}').into()));
+        }
+    }
+    let config_map = map! {"apiVersion" => "v1", "kind" => "ConfigMap", "data" => Value::of_set_entries(data)};
+    Ok(Source::new(folder.to_string_lossy(), yaml::to_yaml(&config_map)))
+}

@@ -1,0 +1,35 @@
+//! The policy: read from files or a functionConfig, checked, and compiled into what the pipeline runs.
+
+mod compile;
+mod config_map;
+mod load;
+mod patches;
+pub mod schema;
+mod written;
+
+use std::sync::Arc;
+
+use crate::checks::quotas::Quota;
+use crate::k8s::{Cluster, Kinds};
+use crate::rules::Entry;
+use crate::source::{Location, Source};
+use crate::value::Value;
+
+pub use load::BUILT_IN;
+pub use patches::{Aim, PatchEntry};
+pub use written::{API_VERSION, GROUP, KIND};
+
+/// All the policies of one run, the later ones laid over the earlier.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub cluster: Cluster,
+    pub entries: Vec<Entry>,
+    pub patches: Vec<PatchEntry>,
+    pub extra_objects: Vec<(Value, Location)>,
+    pub kinds: Kinds,
+    pub quotas: Vec<Quota>,
+    /// Whether the user gave a policy, if only an empty one. The built-in policy applies where they didn't.
+    pub is_given: bool,
+    /// Every file that was read, for a server to tell when one changes.
+    pub sources: Vec<Arc<Source>>,
+}

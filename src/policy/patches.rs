@@ -1,0 +1,148 @@
+//! Reads the entries of `patches`.
+
+use std::sync::Arc;
+
+use super::Policy;
+use super::compile::Site;
+use super::written::{self, Spec};
+use crate::decode::{Invalid, Within};
+use crate::error::Error;
+use crate::files::Purpose;
+use crate::k8s::{Resource, resource};
+use crate::patch::{JsonPatch, Patch, StrategicPatch};
+use crate::report::Id;
+use crate::source::{Location, Source};
+use crate::target::Target;
+use crate::value::{Path, Text, Value};
+use crate::yaml::{self, Dialect};
+
+#[derive(Clone, Debug)]
+pub struct PatchEntry {
+    pub patch: Patch,
+    pub aim: Aim,
+    pub optional: bool,
+    pub label: Text,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug)]
+pub enum Aim {
+    Target(Box<Target>),
+    /// The one object that a strategic merge patch names.
+    Named(Resource),
+}
+
+impl Policy {
+    pub(super) fn add_patches(&mut self, spec: &Spec, site: Site<'_>) -> Result<(), Error> {
+        for (at, written) in spec.patches.iter().flatten().enumerate() {
+            let path = Path::of(&["spec", "patches"]).index(at);
+            // A line of a patch may be a Secret's, whatever the target says.
+            let site = Site { is_quotable: false, ..site };
+            let refuse = |invalid: Invalid| site.error(invalid.under(|| path.clone()));
+            let source = self.patch_source(written, site, &refuse)?;
+            let in_patch = |invalid: Invalid, location: Location| match written.path {
+                Some(_) => Error::new(Id::InvalidPolicy, invalid.message, invalid.help).located(location),
+                None => refuse(
+                    Invalid::new(
+                        format!("{}, on line {} of the patch", invalid.message, location.line()),
+                        invalid.help,
+                    )
+                    .at("patch"),
+                ),
+            };
+            for patch in read_patches(&source, written, &in_patch)? {
+                let aim = aim(written, &patch).map_err(refuse)?;
+                let (optional, label) = (written.optional || spec.optional, site.label("patches", at));
+                self.patches.push(PatchEntry { patch, aim, optional, label, location: site.locate(&path) });
+            }
+        }
+        Ok(())
+    }
+
+    fn patch_source(
+        &mut self,
+        written: &written::Patch,
+        site: Site<'_>,
+        refuse: &dyn Fn(Invalid) -> Error,
+    ) -> Result<Arc<Source>, Error> {
+        match (&written.patch, &written.path) {
+            (Value::String(text), None) => Ok(Source::new("patch", text.as_str())),
+            (Value::Null, Some(path)) => {
+                let unreadable = |error: Error| {
+                    let finding = error.into_finding();
+                    refuse(
+                        Invalid::new(
+                            finding.message,
+                            "the path starts from the policy's folder; a container sees no files",
+                        )
+                        .at("path"),
+                    )
+                };
+                let source = Purpose::Policy.read_file(&site.folder.join(path)).map_err(unreadable)?;
+                self.sources.push(source.clone());
+                Ok(source)
+            }
+            (Value::List(_) | Value::Map(_), _) => {
+                Err(refuse(Invalid::new("a patch is text", "write `patch: |-`").at("patch")))
+            }
+            _ => Err(refuse(Invalid::new(
+                "an entry needs exactly one of `patch` and `path`",
+                "give the patch as text, or name its file",
+            ))),
+        }
+    }
+}
+
+/// The content tells the type: a list is a JSON patch, and each mapping a strategic merge.
+fn read_patches(
+    source: &Arc<Source>,
+    written: &written::Patch,
+    refuse: &dyn Fn(Invalid, Location) -> Error,
+) -> Result<Vec<Patch>, Error> {
+    let read = |dialect| {
+        yaml::read(source, dialect).map_err(|error| {
+            refuse(
+                Invalid::new(error.to_string(), error.problem.help()),
+                Location { is_quotable: false, ..error.location },
+            )
+        })
+    };
+    let mut patches = Vec::new();
+    for (document, in_kubectls_dialect) in read(Dialect::Kustomize)?.iter().zip(read(Dialect::Kubectl)?) {
+        let patch = match document.value() {
+            Value::Null => continue,
+            Value::List(operations) if operations.is_empty() => continue,
+            Value::List(_) => JsonPatch::new(in_kubectls_dialect.value().items()).map(Patch::Json),
+            Value::Map(_) => StrategicPatch::new(document.value().clone(), written.options).map(Patch::Strategic),
+            _ => Err(Invalid::new(
+                "this is not a patch",
+                "write a mapping or a list of operations; a file's name goes in `path`",
+            )),
+        };
+        if let Some(key) = document.repeated_keys().next() {
+            return Err(refuse(Invalid::new("a key is repeated", "merge the two"), key));
+        }
+        patches.push(patch.map_err(|invalid| {
+            let location = document.root().nearest(&invalid.path).location();
+            refuse(invalid, location)
+        })?);
+    }
+    Ok(patches)
+}
+
+fn aim(written: &written::Patch, patch: &Patch) -> Result<Aim, Invalid> {
+    match (&written.target, patch) {
+        (Some(target), _) => Ok(Aim::Target(Box::new(target.clone()))),
+        (None, Patch::Strategic(StrategicPatch { body, .. }))
+            if ![resource::kind(body), resource::name(body)].contains(&"") =>
+        {
+            Ok(Aim::Named(Resource::of(body)))
+        }
+        (None, Patch::Strategic(_)) => {
+            Err(Invalid::new("the patch names no object", "add a `target`, or give it `kind` and `metadata.name`"))
+        }
+        (None, Patch::Json(_)) => {
+            Err(Invalid::new("a JSON patch needs a `target`", "add one like `target: {kind: Service, name: web}`"))
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A policy as it is written. The comments on these fields are the descriptions in the JSON Schema.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::checks::quotas;
+use crate::patch;
+use crate::rules::Entry;
+use crate::target::Target;
+use crate::value::{Text, Value};
+
+pub const GROUP: &str = "caulk.dev";
+pub const API_VERSION: &str = "caulk.dev/v1";
+pub const KIND: &str = "Policy";
+
+/// What caulk fills in, overrides, adds and checks.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "caulk policy")]
+pub struct Document {
+    #[serde(rename = "apiVersion")]
+    #[schemars(extend("const" = API_VERSION))]
+    _api_version: Text,
+    #[serde(rename = "kind")]
+    #[schemars(extend("const" = KIND))]
+    _kind: Text,
+    /// For hosts, which need a name and may look for annotations. caulk doesn't read it.
+    #[serde(rename = "metadata", default)]
+    _metadata: Value,
+    pub spec: Option<Spec>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Spec {
+    /// The cluster's version, such as "1.34", which is the default. `--kube-version` beats it.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub kube_version: Value,
+    /// Where objects without a namespace will land. It is never written onto them. `--namespace` beats it.
+    pub namespace: Option<Text>,
+    /// Makes every rule and patch of this file optional, for a policy that many charts share.
+    #[serde(default)]
+    pub optional: bool,
+    /// What to do to workloads. A later rule refines an earlier one.
+    #[schemars(with = "Option<Vec<Entry>>")]
+    pub rules: Option<Vec<Value>>,
+    /// Patches as in a kustomization.yaml. They apply before the rules.
+    pub patches: Option<Vec<Patch>>,
+    /// Plain manifests to add. Patches and rules apply to them too.
+    pub extra_objects: Option<Vec<Value>>,
+    /// More kinds that hold a pod template.
+    pub workload_kinds: Option<Vec<WorkloadKind>>,
+    /// Caps on the pods that a label selector matches.
+    pub quotas: Option<Vec<quotas::Written>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Patch {
+    /// The patch as text: mappings for a strategic merge, or a list for a JSON patch.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub patch: Value,
+    /// A file with the patch, relative to the policy.
+    pub path: Option<String>,
+    /// Which objects. Without it, the one that the patch names.
+    pub target: Option<Target>,
+    #[serde(default)]
+    pub options: patch::Options,
+    /// Makes it a note, not an error, if nothing matches.
+    #[serde(default)]
+    pub optional: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct WorkloadKind {
+    /// The API group, without a version.
+    pub group: Text,
+    pub kind: Text,
+    /// A JSON pointer to the pod template, such as /spec/template.
+    pub pod_template: String,
+    /// A JSON pointer to the replica count. With it the kind gets budgets, so it needs a scale subresource.
+    pub replicas: Option<String>,
+    /// A JSON pointer to the selector of its pods.
+    pub selector: Option<String>,
+}

@@ -1,0 +1,86 @@
+//! One field that was added, replaced or removed, and why.
+
+use serde::Serialize;
+
+use super::redact;
+use crate::k8s::Resource;
+use crate::value::{Finder, NULL, Path, Text, Value, align};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cause {
+    /// The policy key, in kebab-case.
+    pub id: &'static str,
+    pub reason: Text,
+    /// The entries of the policy that asked for it.
+    pub rule: Text,
+}
+
+impl Cause {
+    /// The entries that asked for it, or failing those the key.
+    pub fn origin(&self) -> &str {
+        if self.rule.is_empty() { self.id } else { &self.rule }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    #[serde(flatten)]
+    pub cause: Cause,
+    #[serde(skip)]
+    pub object: usize,
+    pub resource: Resource,
+    /// Empty where the whole object came or went.
+    pub path: Path,
+    pub before: Value,
+    pub after: Value,
+}
+
+pub fn between(object: usize, before: &Value, after: &Value, cause: &Cause) -> Vec<Change> {
+    let resource = Resource::of(after.or(before));
+    let (before, after) = redact::pair(before, after);
+    let mut changes = Vec::new();
+    differences(&Path::default(), &before, &after, &mut |path, before, after| {
+        let (before, after) = (before.clone(), after.clone());
+        changes.push(Change {
+            cause: cause.clone(),
+            object,
+            resource: resource.clone(),
+            path: path.clone(),
+            before,
+            after,
+        });
+    });
+    changes
+}
+
+/// Goes down through maps, and through lists whose items stay where they are.
+fn differences(path: &Path, before: &Value, after: &Value, found: &mut dyn FnMut(&Path, &Value, &Value)) {
+    let stays_in_place = |old: &[Value], new: &[Value]| align(old, new).into_iter().eq((0..old.len()).map(Some));
+    match (before, after) {
+        _ if before == after => {}
+        (Value::List(old), Value::List(new)) if old.iter().all(Value::is_map) && stays_in_place(old, new) => {
+            for (at, (old, new)) in old.iter().zip(new).enumerate() {
+                differences(&path.index(at), old, new, found);
+            }
+        }
+        (Value::Map(_) | Value::Null, Value::Map(_))
+            if before.is_set() || after.has_children() && is_grouping(path) =>
+        {
+            let (in_old, in_new) = (Finder::new(before.entries()), Finder::new(after.entries()));
+            for (at, (key, new)) in after.entries().iter().enumerate() {
+                differences(&path.key(key), in_old.get(key, at).unwrap_or(&NULL), new, found);
+            }
+            for (at, (key, old)) in before.entries().iter().enumerate() {
+                if in_new.get(key, at).is_none() {
+                    differences(&path.key(key), old, &NULL, found);
+                }
+            }
+        }
+        _ => found(path, before, after),
+    }
+}
+
+/// A new security context is reported by its fields, as one that was there already is.
+fn is_grouping(path: &Path) -> bool {
+    matches!(path.field(), Some("securityContext" | "capabilities"))
+}

@@ -1,0 +1,120 @@
+//! Something that the user should know.
+
+use std::borrow::Cow;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::Id;
+use crate::k8s::Resource;
+use crate::source::Location;
+use crate::value::{Path, Text, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub id: Id,
+    pub severity: Severity,
+    pub message: Cow<'static, str>,
+    pub help: Cow<'static, str>,
+    pub subject: Option<Box<Subject>>,
+    /// In the input or the policy. For a subject, the host fills it in from the path.
+    pub location: Option<Location>,
+}
+
+/// The object that a finding is about.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub object: usize,
+    /// The object whose `ignore` list applies: for a budget, that of a workload under it.
+    pub owner: usize,
+    pub resource: Resource,
+    pub path: Path,
+    /// The chart's template or the package's file.
+    pub source: Option<Text>,
+}
+
+impl Finding {
+    pub fn new(severity: Severity, id: Id, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { id, severity, message: message.into(), help: id.remedy().into(), subject: None, location: None }
+    }
+
+    pub fn error(id: Id, message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Severity::Error, id, message)
+    }
+
+    pub fn warning(id: Id, message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Severity::Warning, id, message)
+    }
+
+    pub fn note(id: Id, message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Severity::Info, id, message)
+    }
+
+    /// Replaces the general remedy of the id with one for this case.
+    #[must_use]
+    pub fn help(self, help: impl Into<Cow<'static, str>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    #[must_use]
+    pub fn about(self, object: usize, value: &Value, path: Path) -> Self {
+        let subject = Subject { object, owner: object, resource: Resource::of(value), path, source: None };
+        Self { subject: Some(Box::new(subject)), ..self }
+    }
+
+    #[must_use]
+    pub fn owned_by(mut self, owner: usize) -> Self {
+        if let Some(subject) = &mut self.subject {
+            subject.owner = owner;
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn located(self, location: impl Into<Option<Location>>) -> Self {
+        Self { location: location.into(), ..self }
+    }
+
+    pub fn object(&self) -> Option<usize> {
+        self.subject.as_ref().map(|subject| subject.object)
+    }
+
+    /// The message, led by the object that it is about.
+    pub fn headline(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("{}: {}", subject.resource, self.message),
+            None => self.message.to_string(),
+        }
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("id", self.id.name())?;
+        map.serialize_entry("severity", &self.severity)?;
+        map.serialize_entry("message", &self.message)?;
+        map.serialize_entry("help", &self.help)?;
+        if let Some(subject) = &self.subject {
+            map.serialize_entry("resource", &subject.resource)?;
+            if !subject.path.is_empty() {
+                map.serialize_entry("path", &subject.path)?;
+            }
+            if let Some(source) = &subject.source {
+                map.serialize_entry("source", source)?;
+            }
+        }
+        if let Some(location) = &self.location {
+            map.serialize_entry("file", &location.source.name)?;
+            map.serialize_entry("line", &location.line())?;
+        }
+        map.end()
+    }
+}

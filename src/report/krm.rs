@@ -1,0 +1,40 @@
+//! Findings as the `results` of a ResourceList.
+
+use super::{Finding, Severity};
+use crate::k8s::resource;
+use crate::value::{Value, map};
+
+const TOOL: &str = "caulk";
+
+/// `object` is the item that the finding is about, or null.
+pub fn result(finding: &Finding, object: &Value) -> Value {
+    let severity = match finding.severity {
+        Severity::Info => "info",
+        Severity::Warning => "warning",
+        Severity::Error => "error",
+    };
+    let subject = finding.subject.as_deref();
+    let place = |name: &str| resource::annotation(object, &format!("internal.config.kubernetes.io/{name}"));
+    let message = match (&finding.location, subject) {
+        (Some(at), None) => format!("{}:{}: {}; {}", at.source.name, at.line(), finding.message, finding.help),
+        _ => format!("{}; {}", finding.message, finding.help),
+    };
+    map! {
+        "message" => message,
+        "severity" => severity,
+        "resourceRef" => subject.map(|subject| &subject.resource).map(|resource| map! {
+            "apiVersion" => resource.api_version.clone(),
+            "kind" => resource.kind.clone(),
+            "name" => resource.name.clone(),
+            "namespace" => resource.namespace.clone(),
+        }),
+        "field" => subject.filter(|subject| !subject.path.is_empty()).map(|subject| map! {"path" => subject.path.to_string()}),
+        "file" => place("path").is_set().then(|| map! {"path" => place("path"), "index" => place("index").as_int()}),
+        "tags" => map! {"id" => finding.id.name(), "tool" => TOOL},
+    }
+}
+
+/// Whether an earlier run of caulk wrote this result.
+pub fn is_ours(result: &Value) -> bool {
+    result["tags"]["tool"].str() == TOOL
+}

@@ -1,0 +1,138 @@
+//! `podDisruptionBudget`: adds a budget for each replicated workload that has none, where it can't block a drain.
+
+mod narrow;
+mod settings;
+
+use foldhash::{HashMap, HashSet};
+
+pub use settings::PodDisruptionBudget;
+
+use super::context::Context;
+use super::generator::{Draft, Generator, Output};
+use super::layers::Layers;
+use super::rule::Rule;
+use crate::checks::budgets::{self, Allowance};
+use crate::k8s::{Class, PodIndex, Selector, Version, Workload, resource};
+use crate::release::Origin;
+use crate::report::{Cause, Finding, Id, Report};
+use crate::value::{Text, Value, map};
+use crate::words;
+
+const POLICY_V1: Version = Version(21);
+/// The first version that has `unhealthyPodEvictionPolicy` without a feature gate.
+const EVICTION_POLICY: Version = Version(27);
+
+impl Rule for PodDisruptionBudget {
+    const ID: &'static str = "pod-disruption-budget";
+
+    fn generate<'a>(
+        plans: impl Iterator<Item = (&'a Workload<'a>, Layers<'a, Self>)>,
+        _: &Layers<'_, Self>,
+        context: &'a Context<'_>,
+        report: &mut Report,
+    ) -> Vec<Output> {
+        let release = context.release;
+        let plans: Vec<_> = plans.filter(|(workload, _)| release.is_top_level(workload)).collect();
+        let workloads: Vec<_> = plans.iter().map(|(workload, _)| *workload).collect();
+        let pods = PodIndex::new(workloads.iter().copied());
+        let mut generator = Generator::new(release, budgets::KIND, &workloads);
+
+        let superseded: HashSet<_> = generator.superseded().collect();
+        let mut covered = HashMap::default();
+        for budget in budgets::all(release, &pods).iter().filter(|budget| !superseded.contains(&budget.id)) {
+            covered.extend(budget.covered.iter().map(|workload| (workload.id, budget.value)));
+        }
+
+        for (workload, layers) in plans {
+            let Some(settings) = layers.for_workload().filter(|_| takes_a_budget(workload)) else { continue };
+            let decision = match covered.get(&workload.id) {
+                Some(budget) => Err(guessed_coverage(budget, workload, context)),
+                None => check_counts(settings.allowance(), workload, context).and_then(|()| selector(workload, &pods)),
+            };
+            match decision {
+                Ok(selector) => {
+                    let rule = if report.lists_changes() { layers.label() } else { Text::default() };
+                    let cause = Cause { id: Self::ID, reason: Text::new_static("no budget covered its pods"), rule };
+                    generator.emit(workload, settings.draft(workload, &selector, context.version()), cause);
+                }
+                Err(Some(finding)) => {
+                    let path = workload.kind.replicas.clone().unwrap_or_default();
+                    report.add(finding.about(workload.id, &workload.value, path));
+                }
+                Err(None) => {}
+            }
+        }
+        generator.finish(Self::ID)
+    }
+}
+
+/// Why a workload gets no budget, where that needs saying.
+type Refusal = Option<Finding>;
+
+fn takes_a_budget(workload: &Workload<'_>) -> bool {
+    workload.kind.class == Class::Replicated
+        && !workload.is("ReplicationController")
+        && !resource::is_hook(&workload.value)
+}
+
+/// The budget is only taken to cover the workload if one of the two names no namespace.
+fn guessed_coverage(budget: &Value, workload: &Workload<'_>, context: &Context<'_>) -> Refusal {
+    (context.release.cluster.namespace_of(budget) != workload.namespace.as_deref()).then(|| {
+        let message = format!("the budget `{}` covers it, if the two land in one namespace", resource::name(budget));
+        Finding::note(Id::BudgetSkipped, message).help("say where objects without a namespace land, with `--namespace`")
+    })
+}
+
+fn check_counts(allowance: Allowance, workload: &Workload<'_>, context: &Context<'_>) -> Result<(), Refusal> {
+    let fewest = budgets::fewest_pods(workload, &context.autoscalers);
+    match context.autoscalers.range(workload) {
+        (_, ..=0) => Err(None),
+        (_, 1) => Err(Some(Finding::note(Id::SingleReplica, "it runs one replica, so it gets no budget"))),
+        _ if allowance.allows_eviction(fewest) => Ok(()),
+        _ => {
+            let message = format!(
+                "it gets no budget, as {allowance} would allow no eviction from {}",
+                words::count(fewest, "pod")
+            );
+            let finding = Finding::warning(Id::BudgetWouldBlock, message);
+            Err(Some(match fewest {
+                1 => finding,
+                _ => finding
+                    .help(format!("use `maxUnavailable: 1` or `minAvailable: {}`, or run more replicas", fewest - 1)),
+            }))
+        }
+    }
+}
+
+fn selector<'a>(workload: &'a Workload<'a>, pods: &PodIndex<'a>) -> Result<Selector, Refusal> {
+    let skipped = |why: String| Some(Finding::warning(Id::BudgetSkipped, format!("it gets no budget, as {why}")));
+    let own = workload.selector();
+    if workload.name().is_empty() {
+        return Err(
+            skipped("it has no name to give one".into()).map(|finding| finding.help("give it a `metadata.name`"))
+        );
+    }
+    if own.is_empty() || !own.matches(workload.pod_labels()) {
+        return Err(skipped("it has no selector that matches its pods".into()));
+    }
+    narrow::narrow(own, workload, pods)
+        .map_err(|twin| skipped(format!("no selector can tell its pods from those of {}", twin.resource())))
+}
+
+impl PodDisruptionBudget {
+    fn draft(&self, workload: &Workload<'_>, selector: &Selector, version: Version) -> Draft {
+        let (field, count) = self.allowance().field();
+        let spec = map! {
+            field => count.to_value(),
+            "selector" => selector.to_value(),
+            "unhealthyPodEvictionPolicy" => (version >= EVICTION_POLICY).then(|| self.eviction_policy()),
+        };
+        Draft {
+            api_version: if version >= POLICY_V1 { "policy/v1" } else { "policy/v1beta1" },
+            labels: self.labels.clone(),
+            annotations: self.annotations.clone(),
+            body: map! {"spec" => spec},
+            origin: Origin::After(workload.id),
+        }
+    }
+}

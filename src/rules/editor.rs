@@ -1,0 +1,78 @@
+//! The hand that a rule changes a workload with. It records each change with its reason.
+
+use std::fmt::Display;
+
+use smol_str::ToSmolStr;
+
+use super::context::Context;
+use super::layers::Layers;
+use super::switch::Setting;
+use crate::k8s::Workload;
+use crate::report::{Cause, Finding, Id, Report};
+use crate::value::{Path, Text, Value};
+
+pub struct Editor<'p, 'r> {
+    workload: Workload<'p>,
+    pub context: &'r Context<'r>,
+    report: &'r mut Report,
+    /// The key at work, and the entries that set it.
+    id: &'static str,
+    entries: Text,
+}
+
+impl<'p, 'r> Editor<'p, 'r> {
+    pub fn new(workload: Workload<'p>, context: &'r Context<'r>, report: &'r mut Report) -> Self {
+        Self { workload, context, report, id: "", entries: Text::default() }
+    }
+
+    pub fn apply<S: Setting>(&mut self, layers: &Layers<'_, S>, id: &'static str, mend: fn(&Layers<'_, S>, &mut Self)) {
+        if layers.settings().next().is_some() {
+            self.id = id;
+            if self.report.lists_changes() {
+                self.entries = layers.label();
+            }
+            mend(layers, self);
+        }
+    }
+
+    pub fn finish(self) -> Workload<'p> {
+        self.workload
+    }
+
+    /// The workload as it is now. The copy is cheap, and later changes don't show in it.
+    pub fn snapshot(&self) -> Workload<'p> {
+        self.workload.clone()
+    }
+
+    /// Writes `value` at `path`, or removes the field if `value` is null.
+    pub fn set(&mut self, path: &Path, value: impl Into<Value>, reason: impl Display) {
+        let before = self.report.lists_changes().then(|| self.workload.value.clone());
+        if !self.workload.value.put(path, value.into()) {
+            self.tell_malformed(path);
+        } else if let Some(before) = before {
+            let cause = || Cause { id: self.id, reason: reason.to_smolstr(), rule: self.entries.clone() };
+            self.report.record(self.workload.id, &before, &self.workload.value, cause);
+        }
+    }
+
+    /// Adds items to the list at `path`, which may be absent.
+    pub fn append(&mut self, path: &Path, items: impl IntoIterator<Item = Value>, reason: impl Display) {
+        let list = self.workload.value.at(path);
+        if list.is_set() && !list.is_list() {
+            return self.tell_malformed(path);
+        }
+        let longer = Value::list(list.items().iter().cloned().chain(items));
+        if longer.items().len() > list.items().len() {
+            self.set(path, longer, reason);
+        }
+    }
+
+    pub fn tell(&mut self, path: Path, finding: Finding) {
+        self.report.add(finding.about(self.workload.id, &self.workload.value, path));
+    }
+
+    fn tell_malformed(&mut self, path: &Path) {
+        let message = format!("`{path}` can't be filled, as a value of another type is in the way");
+        self.tell(path.clone(), Finding::warning(Id::MalformedWorkload, message));
+    }
+}

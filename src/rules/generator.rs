@@ -1,0 +1,144 @@
+//! Names generated objects, and settles them with those that an earlier run generated.
+
+use foldhash::HashMap;
+
+use crate::k8s::resource::{self, GENERATED_FOR, HELM_TEMPLATE};
+use crate::k8s::{Scoped, Workload, names};
+use crate::release::{Origin, Release};
+use crate::report::Cause;
+use crate::value::{Text, Value, map};
+
+/// A change to the release.
+pub struct Output {
+    pub place: Place,
+    /// Null to remove the object.
+    pub value: Value,
+    pub cause: Cause,
+}
+
+pub enum Place {
+    New(Origin),
+    Existing(usize),
+}
+
+/// What is to be generated, but for its name.
+pub struct Draft {
+    pub api_version: &'static str,
+    pub labels: Value,
+    pub annotations: Value,
+    /// The fields beside `metadata`.
+    pub body: Value,
+    pub origin: Origin,
+}
+
+/// Generates objects of one kind, at most one for each workload.
+pub struct Generator<'a> {
+    release: &'a Release<'a>,
+    kind: &'static str,
+    is_cluster_wide: bool,
+    /// By workload, what an earlier run generated for it.
+    earlier: HashMap<usize, usize>,
+    taken: Scoped<'a, Text, ()>,
+    outputs: Vec<Output>,
+}
+
+impl<'a> Generator<'a> {
+    pub fn new(release: &'a Release<'a>, kind: &'static str, workloads: &[&'a Workload<'a>]) -> Self {
+        let is_cluster_wide = resource::is_cluster_scoped(&map! {"kind" => kind});
+        let existing =
+            || release.present().filter(|(_, value)| resource::kind(value) == kind && resource::is_built_in(value));
+        let mut generator = Self {
+            release,
+            kind,
+            is_cluster_wide,
+            earlier: HashMap::default(),
+            taken: Scoped::default(),
+            outputs: Vec::new(),
+        };
+        for (_, object) in existing() {
+            let namespace = release.cluster.namespace_of(object).filter(|_| !is_cluster_wide);
+            generator.taken.insert(namespace, resource::name(object).into(), ());
+        }
+        if existing().any(|(_, object)| resource::is_generated(object)) {
+            let mut owners = Scoped::default();
+            for workload in workloads {
+                owners.insert(workload.namespace.as_deref(), workload.resource().to_string(), workload.id);
+            }
+            for (id, object) in existing() {
+                let in_name = resource::name(object).split('.').next();
+                let namespace = if is_cluster_wide { in_name } else { release.cluster.namespace_of(object) };
+                if let Some(&owner) =
+                    owners.first(namespace, resource::annotation(object, GENERATED_FOR).str().to_owned())
+                {
+                    generator.earlier.entry(owner).or_insert(id);
+                }
+            }
+        }
+        generator
+    }
+
+    /// The objects of an earlier run that this one recomputes or removes.
+    pub fn superseded(&self) -> impl Iterator<Item = usize> {
+        self.earlier.values().copied()
+    }
+
+    /// The first free name of: the workload's, that with its kind, and that with a hash.
+    fn name(&mut self, workload: &'a Workload<'a>) -> Text {
+        let own_namespace = workload.namespace.as_deref();
+        // A namespace has no dot in its name, so no two workloads get the same name this way.
+        let (plain, namespace) = match own_namespace {
+            Some(namespace) if self.is_cluster_wide => (format!("{namespace}.{}", workload.name()), None),
+            _ => (workload.name().to_owned(), own_namespace),
+        };
+        let with_kind = || format!("{plain}-{}", workload.kind.kind.to_lowercase());
+        let candidate = |attempt: usize| match attempt {
+            0 => plain.clone(),
+            1 => with_kind(),
+            _ => names::hashed(&with_kind(), &format!("{}/{attempt}", with_kind()), names::LONGEST_SUBDOMAIN),
+        };
+        let is_free =
+            |name: &Text| name.len() <= names::LONGEST_SUBDOMAIN && self.taken.first(namespace, name.clone()).is_none();
+        // Ids are distinct, so that many workloads of one name don't all try the same hashes.
+        let attempts = (0..3).chain(3 + workload.id..);
+        let name = attempts.map(candidate).map(Text::from).find(is_free).unwrap_or_default();
+        self.taken.insert(namespace, name.clone(), ());
+        name
+    }
+
+    /// Returns the object's name.
+    pub fn emit(&mut self, workload: &'a Workload<'a>, draft: Draft, cause: Cause) -> Text {
+        let earlier = self.earlier.remove(&workload.id).map(|id| (id, &self.release.objects[id]));
+        let name = earlier.map_or_else(|| self.name(workload), |(_, object)| resource::name(&object.value).into());
+        let mut annotations = draft.annotations.with(GENERATED_FOR, workload.resource().to_string());
+        // With it, Helm 4 files the object under its workload's template.
+        if let template @ Value::String(_) = resource::annotation(&workload.value, HELM_TEMPLATE) {
+            annotations = annotations.with(HELM_TEMPLATE, template);
+        }
+        let head = map! {
+            "apiVersion" => draft.api_version,
+            "kind" => self.kind,
+            "metadata" => map! {
+                "name" => name.clone(),
+                "namespace" => resource::namespace(&workload.value).filter(|_| !self.is_cluster_wide).cloned(),
+                "labels" => Some(draft.labels).filter(Value::has_children),
+                "annotations" => annotations,
+            },
+        };
+        let value = Value::Map(head.entries().iter().chain(draft.body.entries()).cloned().collect());
+        self.outputs.push(match earlier {
+            Some((id, object)) => Output { place: Place::Existing(id), value: object.successor(value), cause },
+            None => Output { place: Place::New(draft.origin), value, cause },
+        });
+        name
+    }
+
+    /// What was emitted, and the removal of what an earlier run generated and this one didn't.
+    pub fn finish(mut self, id: &'static str) -> Vec<Output> {
+        let mut stale: Vec<_> = self.superseded().collect();
+        stale.sort_unstable();
+        let cause = Cause { id, reason: "its workload no longer qualifies".into(), rule: Text::default() };
+        let removal = |id| Output { place: Place::Existing(id), value: Value::Null, cause: cause.clone() };
+        self.outputs.extend(stale.into_iter().map(removal));
+        self.outputs
+    }
+}

@@ -1,0 +1,26 @@
+//! `ignore`: accepts warnings and notes. Errors can't be accepted.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::rule::Rule;
+use super::switch::Setting;
+use crate::report::Id;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Ignore(pub Vec<Id>);
+
+impl Setting for Ignore {
+    fn refine(&mut self, later: &Self) {
+        self.0.extend(&later.0);
+    }
+
+    fn only_exempts(&self) -> bool {
+        true
+    }
+}
+
+impl Rule for Ignore {
+    const ID: &'static str = "ignore";
+}

@@ -1,0 +1,65 @@
+//! Resolves what several entries say of one key into one setting.
+
+use std::borrow::Cow;
+
+use super::scope::Scope;
+use super::switch::{Setting, Switch};
+use crate::value::Text;
+
+pub fn resolve<'p, S: Setting>(switches: impl Iterator<Item = &'p Switch<S>>) -> Option<Cow<'p, S>> {
+    switches.fold(None, |earlier: Option<Cow<'p, S>>, switch| {
+        let later = switch.setting()?;
+        Some(earlier.map_or(Cow::Borrowed(later), |mut earlier| {
+            earlier.to_mut().refine(later);
+            earlier
+        }))
+    })
+}
+
+/// Whether the last `skip` for `container`, or for the whole workload, is `true`.
+pub fn skips<'p>(scopes: impl DoubleEndedIterator<Item = &'p Scope>, container: Option<&str>) -> bool {
+    scopes.rev().filter(|scope| scope.covers(container)).find_map(|scope| scope.skip).unwrap_or(false)
+}
+
+/// What the entries that match one workload say of one key, in order.
+pub struct Layers<'p, S>(Vec<(&'p Scope, Option<&'p Switch<S>>)>);
+
+impl<'p, S: Setting> Layers<'p, S> {
+    pub fn new(entries: impl Iterator<Item = (&'p Scope, Option<&'p Switch<S>>)>) -> Self {
+        let mut layers = Self(entries.filter(|(scope, switch)| switch.is_some() || scope.skip.is_some()).collect());
+        if layers.skips(None) {
+            layers.0.clear();
+        }
+        layers
+    }
+
+    fn skips(&self, container: Option<&str>) -> bool {
+        skips(self.0.iter().map(|(scope, _)| *scope), container)
+    }
+
+    /// The entries that set the key, with what they set.
+    pub fn settings(&self) -> impl Iterator<Item = (&'p Scope, &'p S)> + Clone {
+        self.0.iter().filter_map(|(scope, switch)| Some((*scope, switch.as_ref()?.setting()?)))
+    }
+
+    /// The setting for the workload as a whole, which `containers` doesn't narrow.
+    pub fn for_workload(&self) -> Option<Cow<'p, S>> {
+        resolve(self.0.iter().filter_map(|(_, switch)| *switch))
+    }
+
+    /// Like [`Self::for_workload`], for a key that has a container-level part: `false` for some containers is theirs alone.
+    pub fn for_pod(&self) -> Option<Cow<'p, S>> {
+        let is_for_pod = |scope: &Scope, switch: &Switch<S>| scope.covers(None) || switch.setting().is_some();
+        resolve(self.0.iter().filter_map(|(scope, switch)| switch.filter(|switch| is_for_pod(scope, switch))))
+    }
+
+    pub fn for_container(&self, name: &str) -> Option<Cow<'p, S>> {
+        let switches = self.0.iter().filter(|(scope, _)| scope.covers(Some(name))).filter_map(|(_, switch)| *switch);
+        resolve(switches).filter(|_| !self.skips(Some(name)))
+    }
+
+    /// The entries that set the key, for messages.
+    pub fn label(&self) -> Text {
+        crate::words::list(self.settings().map(|(scope, _)| &scope.label), usize::MAX).into()
+    }
+}

@@ -1,0 +1,164 @@
+//! The keys of a rule. Each has one file or folder, and one line in the list below.
+
+mod budget;
+mod context;
+mod editor;
+mod extra_args;
+mod generator;
+mod ignore;
+mod layers;
+mod pod_fragment;
+mod pod_security;
+mod probes;
+mod psp;
+mod replicas;
+mod resources;
+mod rule;
+mod scope;
+mod spread;
+mod switch;
+mod tolerations;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use context::{Context, Occasion};
+pub use generator::{Output, Place};
+pub use scope::Scope;
+
+use crate::decode::{Invalid, Within};
+use crate::k8s::Workload;
+use crate::report::{Id, Report};
+use editor::Editor;
+use layers::Layers;
+use rule::Rule;
+use switch::Switch;
+
+/// One item of `rules`: whom it is for, and what it says.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(rename = "Rule", deny_unknown_fields)]
+pub struct Entry {
+    #[schemars(flatten)]
+    pub scope: Scope,
+    #[schemars(flatten)]
+    pub keys: Keys,
+}
+
+/// A workload, and the entries that apply to it, in order.
+pub struct Plan<'p> {
+    pub workload: Workload<'p>,
+    pub entries: Vec<&'p Entry>,
+}
+
+fn layers<'p, R: Rule>(entries: &[&'p Entry], key: fn(&Keys) -> &Option<Switch<R>>) -> Layers<'p, R> {
+    Layers::new(entries.iter().map(|entry| (&entry.scope, key(&entry.keys).as_ref())))
+}
+
+macro_rules! keys {
+    ($($(#[doc = $doc:literal])+ $name:literal => $field:ident: $rule:ty,)*) => {
+        #[derive(Clone, Debug, Deserialize, JsonSchema)]
+        pub struct Keys {
+            $($(#[doc = $doc])+ #[serde(rename = $name)] $field: Option<Switch<$rule>>,)*
+        }
+
+        impl Keys {
+            pub const NAMES: &[&str] = &[$($name),*];
+
+            pub fn check(&self) -> Result<(), Invalid> {
+                $(self.$field.as_ref().map_or(Ok(()), Switch::check).at($name)?;)*
+                Ok(())
+            }
+
+            /// Whether they ask for nothing, and so can't fail to apply.
+            pub fn only_exempt(&self) -> bool {
+                true $(&& self.$field.as_ref().is_none_or(Switch::only_exempts))*
+            }
+        }
+
+        /// Applies each key to one workload, in order.
+        pub fn mend<'p>(plan: &Plan<'p>, context: &Context<'_>, report: &mut Report) -> Workload<'p> {
+            let mut editor = Editor::new(plan.workload.clone(), context, report);
+            $(editor.apply(&layers(&plan.entries, |keys| &keys.$field), <$rule>::ID, <$rule>::mend);)*
+            editor.finish()
+        }
+
+        /// Makes the objects that keys add, once all workloads are final.
+        pub fn generate(plans: &[Plan<'_>], all: &[Entry], context: &Context<'_>, report: &mut Report) -> Vec<Output> {
+            let general: Vec<_> = all.iter().filter(|entry| entry.scope.target.is_none()).collect();
+            let mut outputs = Vec::new();
+            $(if all.iter().any(|entry| entry.keys.$field.is_some()) {
+                let plans = plans.iter().map(|plan| (&plan.workload, layers(&plan.entries, |keys| &keys.$field)));
+                outputs.extend(<$rule>::generate(plans, &layers(&general, |keys| &keys.$field), context, report));
+            })*
+            outputs
+        }
+
+        /// Reports where a workload falls short of what the keys ask.
+        pub fn judge(plan: &Plan<'_>, context: &Context<'_>, report: &mut Report) {
+            $(<$rule>::judge(&layers(&plan.entries, |keys| &keys.$field), &plan.workload, context, report);)*
+        }
+    };
+}
+
+// Overrides come before fills, and Pod Security after all that can add a container or a privilege.
+keys! {
+    /// Overrides any part of the pod template. `null` deletes, and the name `"*"` means each container.
+    "podTemplate" => pod_template: pod_fragment::PodTemplate,
+    /// Sets the replica count, unless an autoscaler owns it. Needs a `target`.
+    "replicas" => replicas: replicas::Replicas,
+    /// Fills any part of the pod template that the chart leaves out. The name `"*"` means each container.
+    "podDefaults" => pod_defaults: pod_fragment::PodDefaults,
+    /// Arguments to append, unless the container's own end in them already.
+    "extraArgs" => extra_args: extra_args::ExtraArgs,
+    /// Fills absent requests and limits.
+    "resources" => resources: resources::Resources,
+    /// Fills absent probes. `true` means `{readiness: auto}`.
+    "probes" => probes: probes::Probes,
+    /// Tolerations to append, unless the pod tolerates the same already.
+    "tolerations" => tolerations: tolerations::Tolerations,
+    /// Constraints to append, each unless the chart has one for its topology key.
+    "topologySpreadConstraints" => spread: spread::Spread,
+    /// Fills what a Pod Security level needs. `true` means `{level: restricted}`.
+    "podSecurity" => pod_security: pod_security::PodSecurity,
+    /// Adds the narrowest PodSecurityPolicy, with its RBAC, before Kubernetes 1.25. `true` means `{}`.
+    "podSecurityPolicy" => pod_security_policy: psp::PodSecurityPolicy,
+    /// Adds a budget where there is none and it can't block a drain. `true` means `{maxUnavailable: 1}`.
+    "podDisruptionBudget" => budget: budget::PodDisruptionBudget,
+    /// Ids of warnings and notes that are accepted.
+    "ignore" => ignore: ignore::Ignore,
+}
+
+impl Keys {
+    pub fn sets_replicas(&self) -> bool {
+        matches!(self.replicas, Some(Switch::Set(_)))
+    }
+
+    /// Whether they have a bearing on budgets, the chart's own included.
+    pub fn concern_budgets(&self) -> bool {
+        self.budget.is_some() || self.sets_replicas()
+    }
+
+    pub fn ignore_anything(&self) -> bool {
+        self.ignore.is_some()
+    }
+
+    /// The keys that ask for objects to be made.
+    pub fn generating(&self) -> impl Iterator<Item = &'static str> {
+        let wanted = [
+            ("podDisruptionBudget", self.budget.as_ref().is_some_and(|key| !key.only_exempts())),
+            ("podSecurityPolicy", self.pod_security_policy.as_ref().is_some_and(|key| !key.only_exempts())),
+        ];
+        wanted.into_iter().filter_map(|(name, is_wanted)| is_wanted.then_some(name))
+    }
+}
+
+/// Whether the entries accept findings with this id. `skip` has no say in that.
+pub fn ignores<'p>(entries: impl Iterator<Item = &'p Entry>, id: Id) -> bool {
+    let resolved = layers::resolve(entries.filter_map(|entry| entry.keys.ignore.as_ref()));
+    resolved.is_some_and(|ignore| ignore.0.contains(&id))
+}
+
+/// Whether the last word of the entries is that no rule may change the object.
+pub fn skips<'p>(entries: impl DoubleEndedIterator<Item = &'p Entry>) -> bool {
+    layers::skips(entries.map(|entry| &entry.scope), None)
+}

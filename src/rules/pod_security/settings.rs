@@ -1,0 +1,119 @@
+//! The settings of `podSecurity`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::checks::pod_security::{Level, Standard};
+use crate::decode::{Invalid, Within};
+use crate::k8s::Version;
+use crate::rules::switch::Setting;
+use crate::value::{Text, Value};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct PodSecurity {
+    /// The level to reach. The default is `restricted`.
+    level: Option<Level>,
+    /// The version of the standard, `v1.N` or `latest`. The default is the cluster's.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    version: Value,
+    /// Makes a pod that can't reach the level an error.
+    enforce: Option<bool>,
+    /// The UID for containers whose manifest names none.
+    pub run_as_user: Option<u32>,
+    /// With `false`, a container whose user the manifest doesn't show gets only the seccomp profile.
+    assume_non_root: Option<bool>,
+    /// Fills `readOnlyRootFilesystem: true`.
+    read_only_root_filesystem: Option<bool>,
+    /// Paths that get an emptyDir, in containers with a read-only root.
+    writable_paths: Option<Vec<Text>>,
+    /// With `true`, fills the `warn` and `audit` labels of Namespaces in the input; with `enforce`, that label too.
+    #[serde(default)]
+    #[schemars(extend("enum" = [true, false, "enforce"]))]
+    label_namespace: Value,
+    /// Removes `runAsUser`, `runAsGroup` and `fsGroup`, which OpenShift assigns.
+    remove_fixed_ids: Option<bool>,
+}
+
+impl PodSecurity {
+    pub fn standard(&self, cluster: Version) -> Standard {
+        Standard { level: self.level.unwrap_or(Level::Restricted), version: self.pinned_version().unwrap_or(cluster) }
+    }
+
+    pub fn pinned_version(&self) -> Option<Version> {
+        Version::of_standard(self.version.str())
+    }
+
+    pub fn enforces(&self) -> bool {
+        self.enforce == Some(true)
+    }
+
+    pub fn assumes_non_root(&self) -> bool {
+        self.assume_non_root != Some(false)
+    }
+
+    pub fn wants_read_only_root(&self) -> bool {
+        self.read_only_root_filesystem == Some(true)
+    }
+
+    pub fn writable_paths(&self) -> &[Text] {
+        self.writable_paths.as_deref().unwrap_or_default()
+    }
+
+    pub fn removes_fixed_ids(&self) -> bool {
+        self.remove_fixed_ids == Some(true)
+    }
+
+    /// The Namespace labels to fill.
+    pub fn namespace_modes(&self) -> &'static [&'static str] {
+        match &self.label_namespace {
+            Value::Bool(true) => &["warn", "audit"],
+            Value::String(_) => &["warn", "audit", "enforce"],
+            _ => &[],
+        }
+    }
+}
+
+impl Setting for PodSecurity {
+    fn when_true() -> Option<Self> {
+        Some(Self { level: Some(Level::Restricted), ..Self::default() })
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let refuse = |key: &str, message: &str, help: &str| Err(Invalid::new(message, help).at(key));
+        if self.version.is_set() && self.pinned_version().is_none() {
+            refuse("version", "this is not a version of the standard", "write one like `v1.34`, or `latest`")
+        } else if self.run_as_user.is_some_and(|uid| uid == 0 || i32::try_from(uid).is_err()) {
+            refuse(
+                "runAsUser",
+                "this is not the UID of an ordinary user",
+                "use one from 1 to 2147483647, such as 65532",
+            )
+        } else if self.run_as_user.is_some() && self.removes_fixed_ids() {
+            refuse("runAsUser", "`runAsUser` sets what `removeFixedIds` removes", "keep one of them")
+        } else if !matches!(self.label_namespace, Value::Null | Value::Bool(_))
+            && self.label_namespace.str() != "enforce"
+        {
+            refuse("labelNamespace", "unknown value", "use `true`, `false` or `enforce`")
+        } else if self.writable_paths().iter().any(|path| !path.starts_with('/') || path.trim_matches('/').is_empty()) {
+            refuse("writablePaths", "a writable path must be absolute, and not the root", "write one like /tmp")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn refine(&mut self, later: &Self) {
+        *self = Self {
+            level: later.level.or(self.level),
+            version: later.version.or(&self.version).clone(),
+            enforce: later.enforce.or(self.enforce),
+            run_as_user: later.run_as_user.or(self.run_as_user),
+            assume_non_root: later.assume_non_root.or(self.assume_non_root),
+            read_only_root_filesystem: later.read_only_root_filesystem.or(self.read_only_root_filesystem),
+            writable_paths: later.writable_paths.clone().or(self.writable_paths.take()),
+            label_namespace: later.label_namespace.or(&self.label_namespace).clone(),
+            remove_fixed_ids: later.remove_fixed_ids.or(self.remove_fixed_ids),
+        };
+    }
+}

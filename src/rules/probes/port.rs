@@ -1,0 +1,81 @@
+//! Which port of a container a TCP check can rely on.
+
+use crate::k8s::{Container, Role, Workload};
+use crate::value::Value;
+
+const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
+/// Parts of port names, the most telling first.
+const SERVING_NAMES: [&str; 7] = ["http", "web", "grpc", "api", "health", "server", "tcp"];
+
+fn is_for_metrics(name: &str) -> bool {
+    ["metrics", "exporter", "telemetry"].iter().any(|word| name.contains(word))
+}
+
+/// Whether the container only exports metrics, beside another that does the work.
+pub fn is_metrics_sidecar(container: Container<'_>, workload: &Workload<'_>) -> bool {
+    let only_exports = |container: Container<'_>| {
+        let ports = container.ports();
+        is_for_metrics(container.name())
+            || !ports.is_empty() && ports.iter().all(|port| is_for_metrics(port["name"].str()))
+    };
+    only_exports(container) && workload.containers().any(|other| other.role == Role::Regular && !only_exports(other))
+}
+
+/// The number of the serving port, or why there is none.
+pub fn serving<'a>(container: Container<'_>, service_ports: impl FnOnce() -> &'a [Value]) -> Result<i64, &'static str> {
+    let mut ports: Vec<(i64, &Value)> =
+        container.ports().iter().filter_map(|port| Some((port["containerPort"].as_int()?, port))).collect();
+    ports.retain(|(number, _)| (1..=65535).contains(number));
+    if ports.is_empty() {
+        return Err("it declares no port");
+    }
+    ports.retain(|(_, port)| is_tcp(port));
+    if ports.is_empty() {
+        return Err("it has only UDP or SCTP ports");
+    }
+    ports.retain(|&(number, port)| !is_on_loopback(container, number, port));
+
+    let services = if ports.len() > 1 { service_ports() } else { &[] };
+    let rank = |&&(number, port): &&(i64, &Value)| {
+        let name = port["name"].str();
+        let targets_it = |service: &Value| {
+            let target = service["targetPort"].or(&service["port"]);
+            is_tcp(service) && (target.as_int() == Some(number) || *target == port["name"])
+        };
+        let naming = SERVING_NAMES.iter().position(|word| name.contains(word)).unwrap_or(SERVING_NAMES.len());
+        (!services.iter().any(targets_it), is_for_metrics(name), naming)
+    };
+    ports
+        .iter()
+        .min_by_key(rank)
+        .map(|(number, _)| *number)
+        .ok_or("its ports are bound to loopback, out of the kubelet's reach")
+}
+
+fn is_tcp(port: &Value) -> bool {
+    matches!(port["protocol"].str(), "" | "TCP")
+}
+
+/// Whether the manifest suggests that the port listens on loopback. In doubt it does, since no probe beats a wrong one.
+fn is_on_loopback(container: Container<'_>, number: i64, port: &Value) -> bool {
+    let variables =
+        container.value["env"].items().iter().map(|variable| (variable["name"].str(), variable["value"].str()));
+    let words = container.words();
+    let assignments = words.clone().filter_map(|word| word.split_once('='));
+    let mut settings = variables.chain(assignments).chain(std::iter::once("").chain(words.clone()).zip(words));
+    let binds = |(name, value): (&str, &str)| {
+        let has_port = |host: &&str| {
+            let mut tails = value.split(host).skip(1).filter_map(|tail| tail.strip_prefix(':'));
+            tails.any(|tail| {
+                tail.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok()) == Some(number)
+            })
+        };
+        LOOPBACK.iter().any(has_port) || (LOOPBACK.contains(&value) || value == "::1") && is_bind_setting(name)
+    };
+    LOOPBACK.contains(&port["hostIP"].str()) || settings.any(binds)
+}
+
+fn is_bind_setting(name: &str) -> bool {
+    let name = name.trim_start_matches('-').to_lowercase();
+    name.contains("bind") || name.contains("listen") || matches!(name.as_str(), "host" | "address" | "addr")
+}

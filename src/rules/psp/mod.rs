@@ -1,0 +1,151 @@
+//! `podSecurityPolicy`: adds a PodSecurityPolicy, a Role and a RoleBinding for pods that the chart's own don't admit.
+
+mod grants;
+mod narrowest;
+
+use foldhash::HashSet;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::context::Context;
+use super::generator::{Draft, Generator, Output};
+use super::layers::Layers;
+use super::rule::Rule;
+use super::switch::Setting;
+use crate::checks::psp;
+use crate::decode::{Invalid, Within};
+use crate::k8s::Workload;
+use crate::k8s::resource::{self, HOOK};
+use crate::release::Origin;
+use crate::report::{Cause, Finding, Id, Report};
+use crate::value::{Path, Value, map};
+use grants::Grants;
+
+const RBAC_V1: &str = "rbac.authorization.k8s.io/v1";
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct PodSecurityPolicy {
+    /// Fields of a PodSecurityPolicy's spec that widen the generated one, for sidecars that are injected later.
+    #[schemars(extend("type" = "object"))]
+    spec: Value,
+}
+
+impl Setting for PodSecurityPolicy {
+    fn when_true() -> Option<Self> {
+        Some(Self::default())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        narrowest::check_spec(&self.spec).at("spec")
+    }
+
+    fn refine(&mut self, later: &Self) {
+        self.spec = narrowest::widen(&self.spec, &later.spec);
+    }
+}
+
+impl Rule for PodSecurityPolicy {
+    const ID: &'static str = "pod-security-policy";
+
+    fn generate<'a>(
+        plans: impl Iterator<Item = (&'a Workload<'a>, Layers<'a, Self>)>,
+        _: &Layers<'_, Self>,
+        context: &'a Context<'_>,
+        report: &mut Report,
+    ) -> Vec<Output> {
+        let release = context.release;
+        let plans: Vec<_> = plans.filter(|(workload, _)| release.is_top_level(workload)).collect();
+        let workloads: Vec<_> = plans.iter().map(|(workload, _)| *workload).collect();
+        let mut generators = [psp::KIND, "Role", "RoleBinding"].map(|kind| Generator::new(release, kind, &workloads));
+        let superseded: HashSet<_> = generators.iter().flat_map(Generator::superseded).collect();
+        let grants = Grants::new(release, &superseded);
+
+        for (workload, layers) in plans {
+            let Some(settings) = layers.for_workload() else { continue };
+            let mut tell = |path: Path, finding: Finding| report.add(finding.about(workload.id, &workload.value, path));
+            if let Some(obstacle) = obstacle(workload, context) {
+                tell(Path::default(), obstacle);
+            } else if !grants.admit(workload) {
+                let cause = Cause {
+                    id: Self::ID,
+                    reason: "no policy of the chart admits its pods".into(),
+                    rule: layers.label(),
+                };
+                settings.emit(workload, &mut generators, &cause);
+                let message = "its PodSecurityPolicy will stand in the way of a later upgrade to Kubernetes 1.25";
+                tell(Path::default(), Finding::warning(Id::PspDeprecated, message));
+                if workload.service_account() == "default" {
+                    let message =
+                        "its PodSecurityPolicy is bound to the `default` ServiceAccount, which other pods share";
+                    tell(workload.spec_path(&["serviceAccountName"]), Finding::warning(Id::PspDefaultAccount, message));
+                }
+            }
+        }
+        generators.into_iter().flat_map(|generator| generator.finish(Self::ID)).collect()
+    }
+}
+
+fn obstacle(workload: &Workload<'_>, context: &Context<'_>) -> Option<Finding> {
+    let needs = |what: &str, help: &'static str| {
+        Finding::error(Id::PspNeedsCluster, format!("a PodSecurityPolicy needs {what}")).help(help)
+    };
+    match context.release.cluster.stated_version {
+        None => Some(needs("the cluster's version", "pass `--kube-version`, or set `kubeVersion` in the policy")),
+        Some(version) if version >= psp::REMOVED_IN => {
+            let message =
+                format!("it gets no PodSecurityPolicy, as Kubernetes {version} has none: 1.25 removed the kind");
+            Some(Finding::note(Id::PspUnavailable, message))
+        }
+        _ if workload.namespace.is_none() => {
+            Some(needs("a namespace for its name", "pass `--namespace`, or set `namespace` in the policy"))
+        }
+        _ if workload.name().is_empty() => Some(needs("the workload's name", "give it a `metadata.name`")),
+        _ => None,
+    }
+}
+
+impl PodSecurityPolicy {
+    fn emit<'a>(
+        &self,
+        workload: &'a Workload<'a>,
+        [policies, roles, bindings]: &mut [Generator<'a>; 3],
+        cause: &Cause,
+    ) {
+        let hook = hook_annotations(workload);
+        let draft = |api_version, annotations: Value, body| {
+            // Helm 3 installs in the order of our output, and the pods need all three first.
+            Draft { api_version, labels: Value::Null, annotations, body, origin: Origin::Before(workload.id) }
+        };
+        let annotations =
+            narrowest::seccomp(workload).map_or(hook.clone(), |names| hook.with(psp::ALLOWED_SECCOMP, names));
+        let spec = narrowest::widen(&narrowest::spec(workload), &self.spec);
+        let policy =
+            policies.emit(workload, draft("policy/v1beta1", annotations, map! {"spec" => spec}), cause.clone());
+
+        let rule = map! {
+            "apiGroups" => Value::list(["policy"]),
+            "resources" => Value::list(["podsecuritypolicies"]),
+            "resourceNames" => Value::list([policy]),
+            "verbs" => Value::list(["use"]),
+        };
+        let role =
+            roles.emit(workload, draft(RBAC_V1, hook.clone(), map! {"rules" => Value::list([rule])}), cause.clone());
+
+        // A subject without a namespace is in the binding's own, and only then does kustomize keep its name current.
+        let binding = map! {
+            "roleRef" => map! {"apiGroup" => resource::RBAC_GROUP, "kind" => "Role", "name" => role},
+            "subjects" => Value::list([map! {"kind" => "ServiceAccount", "name" => workload.service_account()}]),
+        };
+        bindings.emit(workload, draft(RBAC_V1, hook, binding), cause.clone());
+    }
+}
+
+/// What a hook needs is a hook too: for the same events, deleted with it, and run just before it.
+fn hook_annotations(workload: &Workload<'_>) -> Value {
+    const WEIGHT: &str = "helm.sh/hook-weight";
+    const DELETION: &str = "helm.sh/hook-delete-policy";
+    let own = |key| resource::annotation(&workload.value, key);
+    let weight = own(HOOK).is_set().then(|| own(WEIGHT).as_int().unwrap_or(0).saturating_sub(1).to_string());
+    map! {HOOK => own(HOOK), WEIGHT => weight, DELETION => own(DELETION)}
+}

@@ -1,0 +1,37 @@
+//! Whom an entry of `rules` is for.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::source::Location;
+use crate::target::Target;
+use crate::value::Text;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Scope {
+    /// Shown in messages.
+    pub name: Option<Text>,
+    /// Which workloads. Without it, all.
+    pub target: Option<Target>,
+    /// Narrows the rule's container-level settings to these containers.
+    pub containers: Option<Vec<Text>>,
+    /// Makes it a note, not an error, if the target or a container matches nothing.
+    #[serde(default)]
+    pub optional: bool,
+    /// With `true`, no rule changes the workload, or just the named `containers`.
+    pub skip: Option<bool>,
+    /// How messages call the entry: its name, or its place in the policy.
+    #[serde(skip)]
+    pub label: Text,
+    #[serde(skip)]
+    pub location: Option<Location>,
+}
+
+impl Scope {
+    pub const NAMES: &[&str] = &["name", "target", "containers", "optional", "skip"];
+
+    /// Whether the entry is for `container`. For `None`, whether it is for all of them.
+    pub fn covers(&self, container: Option<&str>) -> bool {
+        self.containers.as_ref().is_none_or(|names| names.iter().any(|name| Some(name.as_str()) == container))
+    }
+}

@@ -1,0 +1,105 @@
+//! `topologySpreadConstraints`: appends a constraint for each topology key that the chart has none for.
+
+use k8s_openapi::api::core::v1::TopologySpreadConstraint;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::editor::Editor;
+use super::layers::Layers;
+use super::rule::Rule;
+use super::switch::Setting;
+use crate::decode::{self, Invalid, Within};
+use crate::k8s::{Class, Selector, Version, Workload, names};
+use crate::report::{Finding, Id};
+use crate::value::{Value, map};
+use crate::words;
+
+const FIELD: &str = "topologySpreadConstraints";
+/// The first version that has `matchLabelKeys` without a feature gate.
+const MATCH_LABEL_KEYS: Version = Version(27);
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Spread(#[schemars(with = "Vec<TopologySpreadConstraint>")] Vec<Value>);
+
+impl Setting for Spread {
+    fn check(&self) -> Result<(), Invalid> {
+        const ACTIONS: [&str; 2] = ["ScheduleAnyway", "DoNotSchedule"];
+        decode::each(&self.0, |constraint| {
+            decode::decode::<TopologySpreadConstraint>(constraint)?;
+            let action = constraint["whenUnsatisfiable"].str();
+            if !names::is_qualified_name(constraint["topologyKey"].str()) {
+                Err(Invalid::new(
+                    "a constraint needs a `topologyKey`",
+                    "name a node label, such as topology.kubernetes.io/zone",
+                ))
+            } else if !action.is_empty() && !ACTIONS.contains(&action) {
+                Err(Invalid::new(format!("unknown value `{action}`"), words::did_you_mean(action, &ACTIONS))
+                    .at("whenUnsatisfiable"))
+            } else if constraint["maxSkew"].as_int().is_some_and(|skew| skew < 1) {
+                Err(Invalid::new("`maxSkew` is below 1", "use 1 or more").at("maxSkew"))
+            } else if constraint["minDomains"].is_set() && action != "DoNotSchedule" {
+                Err(Invalid::new(
+                    "`minDomains` only works on a hard constraint",
+                    "add `whenUnsatisfiable: DoNotSchedule`",
+                )
+                .at("minDomains"))
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    fn refine(&mut self, later: &Self) {
+        for constraint in &later.0 {
+            match self.0.iter_mut().find(|earlier| earlier["topologyKey"] == constraint["topologyKey"]) {
+                Some(earlier) => *earlier = over(earlier, constraint),
+                None => self.0.push(constraint.clone()),
+            }
+        }
+    }
+}
+
+fn over(base: &Value, top: &Value) -> Value {
+    top.entries().iter().fold(base.clone(), |merged, (key, value)| merged.with(key, value))
+}
+
+impl Rule for Spread {
+    const ID: &'static str = "topology-spread-constraints";
+
+    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let workload = editor.snapshot();
+        let Some(wanted) = layers.for_workload().filter(|_| workload.kind.class != Class::Daemon) else { return };
+        let (path, selector) = (workload.spec_path(&[FIELD]), workload.selector());
+        for constraint in &wanted.0 {
+            let key = &constraint["topologyKey"];
+            if editor.snapshot().spec()[FIELD].items().iter().any(|held| held["topologyKey"] == *key) {
+                continue;
+            }
+            if selector.is_empty() && constraint["labelSelector"].is_null() {
+                editor
+                    .tell(path.clone(), Finding::note(Id::SpreadSkipped, "its pods have no labels to spread them by"));
+                continue;
+            }
+            let complete = completed(constraint, &workload, &selector, editor.context.version());
+            editor.append(&path, [complete], format_args!("the chart doesn't spread by {}", key.str()));
+        }
+    }
+}
+
+fn completed(constraint: &Value, workload: &Workload<'_>, own: &Selector, version: Version) -> Value {
+    let selector =
+        Some(&constraint["labelSelector"]).filter(|stated| stated.is_set()).map_or(own.clone(), Selector::of);
+    // A rollout runs two revisions side by side. Counted together, the new one ends up skewed.
+    let revision = workload.kind.controller_labels.first().filter(|label| label.ends_with("pod-template-hash"));
+    let revision =
+        revision.filter(|label| version >= MATCH_LABEL_KEYS && selector.0.iter().all(|rule| rule.key != **label));
+    let defaults = map! {
+        "maxSkew" => 1,
+        "topologyKey" => &constraint["topologyKey"],
+        "whenUnsatisfiable" => "ScheduleAnyway",
+        "labelSelector" => selector.to_value(),
+        "matchLabelKeys" => revision.map(|label| Value::list([*label])),
+    };
+    Value::of_set_entries(over(&defaults, constraint).entries().iter().cloned())
+}

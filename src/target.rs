@@ -1,0 +1,162 @@
+//! Which objects a rule or a patch is for: kustomize's selector, and the pod template's labels.
+
+use regex_lite::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::k8s::{Cluster, Labels, Resource, Selector, WorkloadKind, resource};
+use crate::value::Value;
+use crate::words;
+
+/// Which objects are meant. Every field that is given must match.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Target {
+    /// A regular expression for the whole API group. The core group is empty.
+    group: Option<Pattern>,
+    /// A regular expression for the whole API version, without the group.
+    version: Option<Pattern>,
+    /// A regular expression for the whole kind.
+    kind: Option<Pattern>,
+    /// A regular expression for the whole name.
+    name: Option<Pattern>,
+    /// A regular expression for the whole namespace.
+    namespace: Option<Pattern>,
+    /// A selector for the object's labels, as `kubectl -l` takes it.
+    label_selector: Option<SelectorText>,
+    /// A selector for the object's annotations, in the same syntax.
+    annotation_selector: Option<SelectorText>,
+    /// A selector for the labels of the pod template, in the same syntax.
+    pod_label_selector: Option<SelectorText>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline, with = "String")]
+struct Pattern {
+    text: String,
+    anchored: Regex,
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        // Compiled bare first, since `a)(b` would pass inside the group that anchors it.
+        let anchored = Regex::new(&text).and_then(|_| Regex::new(&format!("^(?:{text})$"))).map_err(|cause| {
+            let help = if text.contains('*') {
+                "write `.*` for any text"
+            } else {
+                "put `\\` before a literal `(`, `[` or `+`"
+            };
+            format!("`{text}` is not a regular expression: {cause}; {help}")
+        })?;
+        Ok(Self { text, anchored })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline, with = "String")]
+struct SelectorText {
+    text: String,
+    selector: Selector,
+}
+
+impl TryFrom<String> for SelectorText {
+    type Error = crate::k8s::selector::BadSelector;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Ok(Self { selector: text.parse()?, text })
+    }
+}
+
+fn fits<'a>(pattern: &Option<Pattern>, texts: impl IntoIterator<Item = &'a str>) -> bool {
+    let pattern = pattern.as_ref().filter(|pattern| !pattern.text.is_empty());
+    pattern.is_none_or(|pattern| texts.into_iter().any(|text| pattern.anchored.is_match(text)))
+}
+
+fn selects(selector: &Option<SelectorText>, labels: &Value) -> bool {
+    selector.as_ref().is_none_or(|parsed| parsed.selector.matches(Labels::of(labels)))
+}
+
+/// `current`, and what kustomize says that the object's `field` was before its own transformers ran.
+pub fn now_or_before<'a>(object: &'a Value, current: &'a str, annotation: &str) -> impl Iterator<Item = &'a str> {
+    resource::annotation(object, annotation).str().split_terminator(',').chain([current])
+}
+
+pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
+const PREVIOUS_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
+
+/// The namespaces that an object answers to. As in kustomize, one without any is in `default`.
+pub fn namespaces<'a>(object: &'a Value, cluster: &'a Cluster) -> impl Iterator<Item = &'a str> {
+    let current =
+        if resource::is_cluster_scoped(object) { "" } else { cluster.namespace_of(object).unwrap_or("default") };
+    now_or_before(object, current, PREVIOUS_NAMESPACES)
+}
+
+impl Target {
+    /// `kind` is the object's, if it is a workload.
+    pub fn matches(&self, object: &Value, kind: Option<&WorkloadKind>, cluster: &Cluster) -> bool {
+        let (group, version) = resource::group_version(object);
+        let metadata = &object["metadata"];
+        let name = metadata["name"].or(&metadata["generateName"]).str();
+        fits(&self.kind, [resource::kind(object)])
+            && fits(&self.name, now_or_before(object, name, PREVIOUS_NAMES))
+            && fits(&self.group, [group])
+            && fits(&self.version, [version])
+            && (self.namespace.is_none() || fits(&self.namespace, namespaces(object, cluster)))
+            && selects(&self.label_selector, &metadata["labels"])
+            && selects(&self.annotation_selector, &metadata["annotations"])
+            && kind.map_or(self.pod_label_selector.is_none(), |kind| {
+                selects(&self.pod_label_selector, &object.at(&kind.template)["metadata"]["labels"])
+            })
+    }
+
+    /// The objects that come closest to matching.
+    pub fn near_matches<'a>(&self, objects: impl Iterator<Item = &'a Value>) -> Vec<Resource> {
+        let text = |pattern: &Option<Pattern>| pattern.as_ref().map(|pattern| pattern.text.replace(".*", ""));
+        near_matches(text(&self.kind).as_deref(), text(&self.name).as_deref(), objects)
+    }
+}
+
+/// The three objects whose kind and name are most like those given.
+pub fn near_matches<'a>(
+    kind: Option<&str>,
+    name: Option<&str>,
+    objects: impl Iterator<Item = &'a Value>,
+) -> Vec<Resource> {
+    let likeness = |wanted: Option<&str>, actual: &str| match wanted {
+        Some(wanted) if actual.contains(wanted) => 1.0,
+        Some(wanted) => words::similarity(wanted, actual),
+        None => 0.0,
+    };
+    let score = |resource: &Resource| likeness(kind, &resource.kind) + 2.0 * likeness(name, &resource.name);
+    let mut scored: Vec<_> = objects.map(Resource::of).map(|resource| (score(&resource), resource)).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(3).map(|(_, resource)| resource).collect()
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let patterns = [
+            ("group", &self.group),
+            ("version", &self.version),
+            ("kind", &self.kind),
+            ("name", &self.name),
+            ("namespace", &self.namespace),
+        ];
+        let selectors = [
+            ("labelSelector", &self.label_selector),
+            ("annotationSelector", &self.annotation_selector),
+            ("podLabelSelector", &self.pod_label_selector),
+        ];
+        let patterns = patterns.iter().filter_map(|(key, pattern)| Some((key, &pattern.as_ref()?.text)));
+        let selectors = selectors.iter().filter_map(|(key, selector)| Some((key, &selector.as_ref()?.text)));
+        write!(
+            f,
+            "{{{}}}",
+            words::list(patterns.chain(selectors).map(|(key, text)| format!("{key}: {text}")), usize::MAX)
+        )
+    }
+}

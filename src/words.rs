@@ -1,0 +1,56 @@
+//! Small pieces of English for messages.
+
+use std::fmt::Display;
+
+/// The candidate that `word` is most likely a slip for.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const ALIKE: f64 = 0.8;
+    nearest(word, candidates).into_iter().next().filter(|candidate| similarity(word, candidate) >= ALIKE)
+}
+
+/// The candidates, the most like `word` first.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut scored: Vec<_> = candidates.into_iter().map(|candidate| (similarity(word, candidate), candidate)).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.dedup();
+    scored.into_iter().map(|(_, candidate)| candidate).collect()
+}
+
+pub fn similarity(a: &str, b: &str) -> f64 {
+    // The measure is quadratic, and the start of a long word tells enough.
+    let start = |word: &str| word[..word.floor_char_boundary(100)].to_lowercase();
+    strsim::jaro_winkler(&start(a), &start(b))
+}
+
+/// What to tell someone who wrote `word` where one of `choices` belongs.
+pub fn did_you_mean(word: &str, choices: &[&str]) -> String {
+    match closest(word, choices.iter().copied()) {
+        Some(choice) => format!("did you mean `{choice}`?"),
+        None => format!("use one of {}", list(choices.iter().map(|choice| format!("`{choice}`")), usize::MAX)),
+    }
+}
+
+/// The items with commas between, and a count in place of those past the first `most`.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// `1 pod`, `2 pods`.
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
+}
+
+/// `text` with its control characters escaped, so that it can't steer a terminal or forge a line.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) && c != '\t' { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
