@@ -11,6 +11,7 @@ fn read(text: &str) -> Vec<Document> {
 
 /// Any text is read or refused. What is read keeps every byte, and can be written afresh.
 pub fn tree(text: &str) {
+    assert!(yaml::readers_agree(text));
     let documents = read(text);
     let Some(first) = documents.first() else { return };
     assert_eq!(documents.iter().fold(first.byte_order_mark().to_owned(), |all, one| all + one.text()), text);
@@ -24,7 +25,9 @@ pub fn tree(text: &str) {
 pub fn splice(text: &str) {
     let Some((before, after)) = text.split_once('\u{1}') else { return };
     let is_object = |document: &Document| document.value().is_map() && document.value().has_children();
-    if let Some((before, after)) = read(before).into_iter().rfind(is_object).zip(read(after).into_iter().rfind(is_object)) {
+    if let Some((before, after)) =
+        read(before).into_iter().rfind(is_object).zip(read(after).into_iter().rfind(is_object))
+    {
         assert!(before.rewrite(after.value()).is_ok());
     }
 }
@@ -35,7 +38,9 @@ pub fn selector(text: &str) {
     let Ok(selector) = selector.parse::<Selector>() else { return };
     let labels = read(labels).first().map_or(Value::Null, |document| document.value().clone());
     let matches = selector.matches(Labels::of(&labels));
-    assert!(selector.to_exact_value().is_none_or(|object| Selector::of(&object).matches(Labels::of(&labels)) == matches));
+    assert!(
+        selector.to_exact_value().is_none_or(|object| Selector::of(&object).matches(Labels::of(&labels)) == matches)
+    );
 }
 
 /// A quantity reads back from how it is shown.

@@ -72,6 +72,6 @@ pub fn filter(manifests: &str, policy: Option<&str>) -> Result<Filtered, Error> 
     let run = input.filter(&policy, true);
     match run.report.findings.iter().find(|finding| finding.severity == report::Severity::Error) {
         Some(finding) => Err(finding.clone().into()),
-        None => Ok(Filtered { manifests: run.output()?, report: serde_json::json!(run.report) }),
+        None => Ok(Filtered { manifests: run.output()?.concat(), report: serde_json::json!(run.report) }),
     }
 }

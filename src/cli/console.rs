@@ -33,16 +33,22 @@ impl From<Status> for ExitCode {
 
 /// Writes to standard output, byte for byte.
 pub fn print(text: &str) -> Result<Status, Error> {
-    write_all(io::stdout().lock(), text)
+    print_all(&[text])
+}
+
+pub fn print_all(parts: &[impl AsRef<str>]) -> Result<Status, Error> {
+    /// What a pipe holds.
+    const BUFFER: usize = 64 * 1024;
+    write_all(io::BufWriter::with_capacity(BUFFER, io::stdout().lock()), parts)
 }
 
 /// Writes to standard output, with the colours of `text` only where they are wanted.
 pub fn print_styled(text: &str) -> Result<Status, Error> {
-    write_all(anstream::stdout().lock(), text)
+    write_all(anstream::stdout().lock(), &[text])
 }
 
-fn write_all(mut stream: impl Write, text: &str) -> Result<Status, Error> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+fn write_all(mut stream: impl Write, parts: &[impl AsRef<str>]) -> Result<Status, Error> {
+    match parts.iter().try_for_each(|part| stream.write_all(part.as_ref().as_bytes())).and_then(|()| stream.flush()) {
         // A reader such as `head` has all that it wants.
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
             Id::InvalidCall,

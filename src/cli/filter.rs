@@ -12,7 +12,7 @@ pub fn run(options: &Options) -> Result<Status, Error> {
     let status = filter(&input, options).or_else(|error| {
         // A function's host reads results, and takes missing items as deleted.
         let finding = error.into_finding();
-        console::print(&input.refusal(&Report::from(finding.clone()))?)?;
+        console::print_all(&input.refusal(&Report::from(finding.clone()))?)?;
         Err(finding.into())
     });
     // The process is about to end, and freeing a large release piece by piece takes as long as mending it.
@@ -26,7 +26,7 @@ fn filter(input: &Input, options: &Options) -> Result<Status, Error> {
     let status = Status::of(&run.report, options);
     let output = if status == Status::Done { run.output()? } else { input.refusal(&run.report)? };
     console::save(&run.report, options)?;
-    console::print(&output)?;
+    console::print_all(&output)?;
     console::show(&run.report, options, status);
     std::mem::forget(run);
     Ok(status)

@@ -13,6 +13,9 @@ use crate::report::{Id, Report, krm};
 use crate::value::{NULL, Value};
 use crate::yaml::{self, Document};
 
+/// The whole text, in parts. Joining them would double the memory that a large one takes.
+pub type Output<'a> = Vec<Cow<'a, str>>;
+
 /// The objects of a release, in the order in which they are written.
 struct Arrangement<'a> {
     objects: &'a [Object],
@@ -61,7 +64,7 @@ struct Piece<'a> {
 
 impl Input {
     /// A stream, with each new object beside the one that it is for.
-    pub(super) fn write_stream(&self, items: &[Item<'_>], objects: &[Object]) -> Result<String, Error> {
+    pub(super) fn write_stream(&self, items: &[Item<'_>], objects: &[Object]) -> Result<Output<'_>, Error> {
         let arrangement = Arrangement::new(objects);
         let size = self.documents.iter().map(|document| document.text().len()).sum();
         let write = |at| self.write_document(at, items.partition_point(|item| item.document < at), &arrangement);
@@ -76,7 +79,7 @@ impl Input {
                 pieces.push(Piece { text: text.map_err(unwritable)?.into(), original: None });
             }
         }
-        Ok(self.join(&pieces))
+        Ok(self.join(pieces.into_iter()))
     }
 
     fn write_document(
@@ -109,41 +112,37 @@ impl Input {
     }
 
     /// Pieces that were neighbours in the input are joined as they were. Any others get what must stand between them.
-    fn join(&self, pieces: &[Piece<'_>]) -> String {
-        const MARKER: &str = "---";
+    fn join<'a>(&'a self, pieces: impl Iterator<Item = Piece<'a>>) -> Output<'a> {
         let first = self.documents.first();
         let is_json = first.is_some() && self.documents.iter().all(Document::is_json);
         let line_break = first.map_or("\n", Document::line_break);
-        let mut out = String::with_capacity(pieces.iter().map(|piece| piece.text.len() + MARKER.len() + 4).sum());
-        out += first.map_or("", Document::byte_order_mark);
-        let mut previous: Option<&Piece<'_>> = None;
-        for piece in pieces {
-            let were_neighbours =
-                |previous: &Piece<'_>| piece.original.is_some() && previous.original.map(|at| at + 1) == piece.original;
+        let mut parts: Output<'a> = vec![first.map_or("", Document::byte_order_mark).into()];
+        let mut previous: Option<Option<usize>> = None;
+        for Piece { text, original } in pieces {
             let needs_marker = match previous {
-                Some(previous) => !were_neighbours(previous),
-                None => piece.original.is_none() && first.is_some_and(|first| yaml::has_start_marker(first.text())),
+                Some(previous) => original.is_none() || previous.map(|at| at + 1) != original,
+                None => original.is_none() && first.is_some_and(|first| yaml::has_start_marker(first.text())),
             };
-            if needs_marker && previous.is_some() && !out.ends_with('\n') {
-                out += line_break;
+            if needs_marker && previous.is_some() && !parts.last().is_some_and(|part| part.ends_with('\n')) {
+                parts.push(line_break.into());
             }
-            if needs_marker && !is_json && !yaml::has_start_marker(&piece.text) {
-                out.extend([MARKER, line_break]);
+            if needs_marker && !is_json && !yaml::has_start_marker(&text) {
+                parts.extend(["---", line_break].map(Cow::from));
             }
-            out += &piece.text;
-            previous = Some(piece);
+            parts.push(text);
+            previous = Some(original);
         }
-        out
+        parts
     }
 
     /// A ResourceList with `results`. Without `objects`, its items stay as they came.
-    pub(super) fn write_resource_list(
-        &self,
+    pub(super) fn write_resource_list<'a>(
+        &'a self,
         list: &Document,
         objects: Option<&[Object]>,
         report: &Report,
         items: &[Item<'_>],
-    ) -> Result<String, Error> {
+    ) -> Result<Output<'a>, Error> {
         let mut value = match objects.map(Arrangement::new) {
             Some(arrangement) => arrangement.rebuild(list.value(), &mut 0, arrangement.added_at(Origin::Last)),
             None => list.value().clone(),
@@ -156,17 +155,12 @@ impl Input {
         if results.items() != value["results"].items() {
             value = value.with("results", results);
         }
-        let text = |(at, document): (usize, &'_ Document)| {
+        let text = |(at, document): (usize, &'a Document)| {
             let value = if std::ptr::eq(document, list) { &value } else { document.value() };
-            self.documents[at].rewrite(value).map(|text| Piece { text, original: Some(at) })
+            document.rewrite(value).map(|text| Piece { text, original: Some(at) })
         };
-        let mut pieces =
-            self.documents.iter().enumerate().map(text).collect::<Result<Vec<_>, _>>().map_err(unwritable)?;
-        // The text can be most of the memory in use, so it isn't copied where it is all there is.
-        Ok(match &mut pieces[..] {
-            [only] if list.byte_order_mark().is_empty() => std::mem::take(&mut only.text).into_owned(),
-            _ => self.join(&pieces),
-        })
+        let pieces = self.documents.iter().enumerate().map(text).collect::<Result<Vec<_>, _>>().map_err(unwritable)?;
+        Ok(self.join(pieces.into_iter()))
     }
 
     /// An object's text before and after, for a diff. Neither shows a Secret's values.

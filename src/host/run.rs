@@ -1,6 +1,7 @@
 //! One run of the pipeline over manifests that were read as text.
 
 use super::input::{Input, Item};
+use super::output::Output;
 use crate::error::Error;
 use crate::k8s::Cluster;
 use crate::pipeline::{self, Outcome};
@@ -48,15 +49,15 @@ impl Input {
     }
 
     /// What a failed run writes: nothing for a stream, and for a ResourceList its items as they came, with results.
-    pub fn refusal(&self, report: &Report) -> Result<String, Error> {
+    pub fn refusal(&self, report: &Report) -> Result<Output<'_>, Error> {
         self.resource_list()
-            .map_or(Ok(String::new()), |list| self.write_resource_list(list, None, report, &self.items()))
+            .map_or(Ok(Output::new()), |list| self.write_resource_list(list, None, report, &self.items()))
     }
 }
 
 impl Run<'_> {
     /// The mended manifests, in the form that they came in.
-    pub fn output(&self) -> Result<String, Error> {
+    pub fn output(&self) -> Result<Output<'_>, Error> {
         match self.input.resource_list() {
             Some(list) => self.input.write_resource_list(list, Some(&self.release.objects), &self.report, &self.items),
             None => self.input.write_stream(&self.items, &self.release.objects),

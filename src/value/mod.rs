@@ -51,7 +51,9 @@ impl Value {
 
     /// A map of the entries that aren't null. The keys must be distinct.
     pub fn of_set_entries(entries: impl IntoIterator<Item = (Text, Self)>) -> Self {
-        Self::Map(entries.into_iter().filter(|(_, value)| value.is_set()).collect())
+        // Gathered first, so that the map is allocated at its exact size.
+        let set: Vec<_> = entries.into_iter().filter(|(_, value)| value.is_set()).collect();
+        Self::Map(set.into_iter().collect())
     }
 
     pub fn is_null(&self) -> bool {

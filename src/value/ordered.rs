@@ -22,7 +22,8 @@ impl Map {
     /// The place of `key`, which is added last, as null, if it is new.
     pub fn slot(&mut self, key: &str) -> &mut Value {
         let position = self.position(key).unwrap_or_else(|| {
-            self.0.push((key.into(), Value::Null));
+            // Pushing would double the capacity, of a map that most likely gets this one key.
+            self.0 = self.0.iter().cloned().chain([(key.into(), Value::Null)]).collect();
             self.0.len() - 1
         });
         &mut self.0.make_mut()[position].1

@@ -1,20 +1,15 @@
 //! Turns the parser's events for one document into a value and a layout.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::{HashMap, HashSet};
-use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
 use super::error::Problem;
+use super::events::{self, Event, Events, Failure, General, Simple};
 use super::layout::{Layout, Node, NodeId, Shape, Written};
-use super::scalar::{self, Dialect};
-use super::scan;
+use super::scalar::Dialect;
 use crate::limits;
 use crate::value::{Map, Text, Value};
-
-/// A problem and its offset in the document.
-pub type Failure = (Problem, usize);
 
 /// The value of an anchor, with what an alias of it costs against the limits.
 #[derive(Clone, Debug)]
@@ -48,53 +43,36 @@ pub struct Built {
     pub repeated_keys: Vec<NodeId>,
 }
 
-pub fn events(text: &str) -> Parser<'_, StrInput<'_>> {
-    let options = granit_parser::options! {
-        emit_anchor_events: true,
-        emit_unresolved_aliases: true,
-        emit_comments: false,
-    };
-    Parser::new_from_str_with_options(text, options)
-}
-
-pub fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>, dialect: Dialect) -> Result<Value, Problem> {
-    match tag {
-        Some(tag) => scalar::resolve_tagged(if style.is_omitted() { "" } else { text }, tag.core_suffix()),
-        None if style.is_plain() || style.is_omitted() => scalar::resolve(text, dialect),
-        None => Ok(text.into()),
-    }
-}
-
 pub fn build(text: &str, stream: &Stream) -> Result<Built, Failure> {
-    /// Few manifests are denser than this, so the nodes are seldom moved while they grow.
-    const BYTES_PER_NODE: usize = 8;
+    build_from(Simple::new(text), text, stream).or_else(|_| build_from(General::new(text), text, stream))
+}
+
+fn build_from<'a>(events: impl Events<'a>, text: &str, stream: &Stream) -> Result<Built, Failure> {
     let mut builder = Builder {
-        text,
         stream,
-        events: events(text),
+        events,
         built: Built::default(),
-        names: Vec::new(),
         anchors: HashMap::default(),
         items: Vec::new(),
-        entries: Vec::with_capacity(32),
+        entries: Vec::with_capacity(16),
         weight: 0,
         deepest: 0,
     };
-    builder.built.layout.nodes.reserve(text.len() / BYTES_PER_NODE);
+    // A line seldom has more than a key, a value, and a collection that they start.
+    builder.built.layout.nodes.reserve(3 * memchr::memchr_iter(b'\n', text.as_bytes()).count());
     builder.document()?;
-    let Builder { mut built, names, anchors, .. } = builder;
-    built.anchors = names.into_iter().filter_map(|(id, name)| Some((name, anchors.get(&id)?.1.clone()))).collect();
+    let Builder { mut built, mut events, anchors, .. } = builder;
+    let named = |(id, name)| Some((name, anchors.get(&id)?.1.clone()));
+    built.anchors = events.anchor_names().into_iter().filter_map(named).collect();
     built.layout.nodes.shrink_to_fit();
     built.layout.irregular.sort_unstable_by_key(|(map, _)| *map);
     Ok(built)
 }
 
-struct Builder<'a> {
-    text: &'a str,
-    stream: &'a Stream,
-    events: Parser<'a, StrInput<'a>>,
+struct Builder<'s, E> {
+    stream: &'s Stream,
+    events: E,
     built: Built,
-    names: Vec<(usize, Text)>,
     anchors: HashMap<usize, (NodeId, Anchored)>,
     /// The children of all open collections, so that each collection is allocated once, at its final size.
     items: Vec<Value>,
@@ -104,114 +82,82 @@ struct Builder<'a> {
     deepest: usize,
 }
 
-impl<'a> Builder<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, Range<usize>), Failure> {
-        loop {
-            match self.events.next() {
-                Some(Ok((Event::Anchor { anchor_id, name, .. }, _))) => self.names.push((anchor_id, name.into())),
-                Some(Ok((event, span))) => return Ok((event, Span::byte_range(&span).unwrap_or_default())),
-                Some(Err(error)) => return Err(Problem::of_parser(&error, self.text)),
-                None => return Err(self.syntax("the text ends too early", self.text.len())),
-            }
-        }
-    }
+/// The next child of a collection, or where the collection ends.
+type Child<'a> = Result<events::Node<'a>, usize>;
 
-    fn syntax(&self, cause: &str, at: usize) -> Failure {
-        (Problem::Syntax { cause: cause.into(), help: "put `---` on a line of its own between documents" }, at)
-    }
-
+impl<'a, E: Events<'a>> Builder<'_, E> {
     fn document(&mut self) -> Result<(), Failure> {
-        loop {
-            match self.next()? {
-                (Event::StreamEnd { .. }, _) => return Ok(()),
-                (Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. }, _) => {}
-                (event, span) if self.built.layout.nodes.is_empty() => self.built.value = self.node(event, span, 0)?,
-                (_, span) => return Err(self.syntax("a second document starts here", span.start)),
+        while let Event::Node(root) = self.events.next()? {
+            if !self.built.layout.nodes.is_empty() {
+                let help = "put `---` on a line of its own between documents, and end lines with LF or CRLF";
+                return Err((Problem::Syntax { cause: "a second document starts here".into(), help }, root.span.start));
             }
+            self.built.value = self.node(root, 0)?;
         }
+        Ok(())
     }
 
-    fn node(&mut self, event: Event<'a>, span: Range<usize>, depth: usize) -> Result<Value, Failure> {
-        let id = self.built.layout.nodes.len();
-        let (shape, anchor, has_tag) = describe(&event, &span);
-        self.built.layout.nodes.push(Node::new(shape, span.start, anchor != 0, has_tag));
-        let (weight_before, deepest_before) = (self.weight, std::mem::replace(&mut self.deepest, depth));
-        self.weight += 1;
+    /// A collection in brackets ends with them, and any other with its `last` child.
+    fn child(&mut self, last: NodeId) -> Result<Child<'a>, Failure> {
+        Ok(match self.events.next()? {
+            Event::Node(node) => Ok(node),
+            Event::Close(Some(end)) => Err(end),
+            Event::Close(None) | Event::Finish => Err(self.built.layout.nodes[last].span().end),
+        })
+    }
 
-        let at_start = |problem| (problem, span.start);
-        let (value, end) = match event {
+    fn node(&mut self, node: events::Node<'a>, depth: usize) -> Result<Value, Failure> {
+        let id = self.built.layout.nodes.len();
+        let has_anchor = node.anchor != 0 && node.shape != Shape::Alias;
+        self.built.layout.nodes.push(Node::new(node.shape, node.span.start, has_anchor, node.tag.is_some()));
+        let (weight_before, deepest_before) = (self.weight, std::mem::replace(&mut self.deepest, depth));
+        self.weight += 1 + node.text.len() / limits::BYTES_PER_VALUE;
+
+        let at_start = |problem| (problem, node.span.start);
+        let (value, end) = match node.shape {
             _ if depth > limits::DEPTH => return Err(at_start(Problem::TooDeep)),
-            Event::Scalar { value: text, style, tag, .. } => {
-                self.weight += text.len() / limits::BYTES_PER_VALUE;
-                let value = scalar_value(&text, style, tag.as_deref(), self.stream.dialect).map_err(at_start)?;
-                (value, self.scalar_end(shape, &text, span.end))
+            Shape::BlockList | Shape::FlowList => self.list(id, depth)?,
+            Shape::BlockMap | Shape::FlowMap | Shape::FlowPair => self.map(id, depth)?,
+            Shape::Alias => (self.expand(id, &node, depth).map_err(at_start)?, node.span.end),
+            _ => {
+                let value = node.non_string(self.stream.dialect).map_err(at_start)?;
+                (value.unwrap_or_else(|| Value::from(&*node.text)), node.span.end)
             }
-            Event::Alias { anchor_id, .. } => {
-                let (node, anchored) = self.anchors.get(&anchor_id).cloned().ok_or(at_start(Problem::CircularAlias))?;
-                (self.expand(id, Some(node), anchored, depth).map_err(at_start)?, span.end)
-            }
-            Event::UnresolvedAlias { name, .. } => {
-                let anchored = self.stream.earlier_anchors.get(&*name).ok_or(at_start(Problem::UnknownAlias))?;
-                (self.expand(id, None, anchored.clone(), depth).map_err(at_start)?, span.end)
-            }
-            Event::SequenceStart { .. } => self.list(id, depth)?,
-            Event::MappingStart { .. } => self.map(id, depth)?,
-            _ => return Err(self.syntax("a value is missing", span.start)),
         };
 
         let after = self.built.layout.nodes.len();
         self.built.layout.nodes[id].close(end, after);
-        if anchor != 0 {
+        if has_anchor {
             let (weight, height) = (self.weight - weight_before, self.deepest - depth);
-            self.anchors.insert(anchor, (id, Anchored { value: value.clone(), weight, height }));
+            self.anchors.insert(node.anchor, (id, Anchored { value: value.clone(), weight, height }));
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
     }
 
-    /// Where a scalar really ends. The parser puts an omitted one before its colon, and runs a block scalar on to the
-    /// next token.
-    fn scalar_end(&self, shape: Shape, value: &str, end: usize) -> usize {
-        match shape {
-            Shape::Omitted if scan::byte_at(self.text, end) == Some(b':') => end + 1,
-            Shape::BlockScalar if self.text[scan::line_start(self.text, end)..end].trim_ascii().is_empty() => {
-                let last_line_end = scan::previous_line_end(self.text, end);
-                let keeps_empty_lines = value.ends_with("\n\n") || value == "\n";
-                let content = &self.text[..last_line_end];
-                if keeps_empty_lines { last_line_end } else { content.trim_end_matches(['\n', '\r']).len() }
-            }
-            _ => end,
-        }
-    }
-
-    fn expand(&mut self, alias: NodeId, anchor: Option<NodeId>, of: Anchored, depth: usize) -> Result<Value, Problem> {
-        self.built.layout.aliases.push((alias, anchor));
+    fn expand(&mut self, id: NodeId, alias: &events::Node<'_>, depth: usize) -> Result<Value, Problem> {
+        let (anchor, of) = match alias.anchor {
+            0 => (None, self.stream.earlier_anchors.get(&*alias.text).ok_or(Problem::UnknownAlias)?),
+            anchor => self.anchors.get(&anchor).map(|(node, of)| (Some(*node), of)).ok_or(Problem::CircularAlias)?,
+        };
+        self.built.layout.aliases.push((id, anchor));
         self.weight += of.weight;
         self.deepest = depth + of.height;
         if self.stream.expansion.fetch_add(of.weight, Ordering::Relaxed) + of.weight > limits::EXPANSION {
             return Err(Problem::TooManyAliases);
         }
-        if self.deepest > limits::DEPTH { Err(Problem::TooDeep) } else { Ok(of.value) }
-    }
-
-    /// A collection in brackets ends with them, and any other with its last child.
-    fn collection_end(&self, id: NodeId, last_child: NodeId, closing: &Range<usize>) -> usize {
-        let nodes = &self.built.layout.nodes;
-        match nodes[id].shape {
-            Shape::FlowMap | Shape::FlowList => closing.start + 1,
-            _ => nodes[last_child].span().end,
-        }
+        if self.deepest > limits::DEPTH { Err(Problem::TooDeep) } else { Ok(of.value.clone()) }
     }
 
     fn list(&mut self, id: NodeId, depth: usize) -> Result<(Value, usize), Failure> {
         let (first, mut last) = (self.items.len(), id);
         loop {
-            let (event, span) = self.next()?;
-            if matches!(event, Event::SequenceEnd { .. }) {
-                return Ok((Value::List(self.items.drain(first..).collect()), self.collection_end(id, last, &span)));
-            }
+            let item = match self.child(last)? {
+                Ok(item) => item,
+                Err(end) => return Ok((Value::List(self.items.drain(first..).collect()), end)),
+            };
             last = self.built.layout.nodes.len();
-            let item = self.node(event, span, depth + 1)?;
+            let item = self.node(item, depth + 1)?;
             self.items.push(item);
         }
     }
@@ -220,19 +166,18 @@ impl<'a> Builder<'a> {
         let (first, mut last) = (self.entries.len(), id);
         let mut merges = Vec::new();
         let end = loop {
-            let (event, key_span) = self.next()?;
-            if matches!(event, Event::MappingEnd { .. }) {
-                break self.collection_end(id, last, &key_span);
-            }
-            let is_merge = is_merge_key(&event);
-            let key =
-                key_text(self.node(event, key_span.clone(), depth + 1)?).ok_or((Problem::BadKey, key_span.start))?;
-            let (event, span) = self.next()?;
+            let key = match self.child(last)? {
+                Ok(key) => key,
+                Err(end) => break end,
+            };
+            let (is_merge, start) = (key.is_merge_key(), key.span.start);
+            let key = key_text(self.node(key, depth + 1)?).ok_or((Problem::BadKey, start))?;
+            let value = self.child(last)?.map_err(|_| (Problem::BadKey, start))?;
             last = self.built.layout.nodes.len();
-            let mut value = self.node(event, span, depth + 1)?;
+            let mut value = self.node(value, depth + 1)?;
             if is_merge {
                 merges.push(self.entries.len() - first);
-                value = merged(&value).ok_or((Problem::BadMerge, key_span.start))?;
+                value = merged(&value).ok_or((Problem::BadMerge, start))?;
             }
             self.entries.push((key, value));
         };
@@ -262,36 +207,6 @@ impl<'a> Builder<'a> {
         self.built.layout.irregular.push((id, written));
         Value::Map(map)
     }
-}
-
-/// A node's shape, its anchor's id (0 for none) and whether it has a tag.
-fn describe(event: &Event<'_>, span: &Range<usize>) -> (Shape, usize, bool) {
-    match event {
-        Event::Scalar { style, anchor_id, tag, .. } => {
-            let shape = match style {
-                _ if style.is_omitted() => Shape::Omitted,
-                _ if style.is_plain() => Shape::Plain,
-                _ if style.is_single_quoted() => Shape::SingleQuoted,
-                _ if style.is_double_quoted() => Shape::DoubleQuoted,
-                _ => Shape::BlockScalar,
-            };
-            (shape, *anchor_id, tag.is_some())
-        }
-        Event::SequenceStart { style, anchor_id, tag, .. } => (
-            if *style == StructureStyle::Block { Shape::BlockList } else { Shape::FlowList },
-            *anchor_id,
-            tag.is_some(),
-        ),
-        Event::MappingStart { style, anchor_id, tag, .. } => {
-            let flow = if span.is_empty() { Shape::FlowPair } else { Shape::FlowMap };
-            (if *style == StructureStyle::Block { Shape::BlockMap } else { flow }, *anchor_id, tag.is_some())
-        }
-        _ => (Shape::Alias, 0, false),
-    }
-}
-
-fn is_merge_key(event: &Event<'_>) -> bool {
-    matches!(event, Event::Scalar { value, style, tag: None, .. } if value == "<<" && style.is_plain())
 }
 
 /// JSON has only strings for keys, so `80` becomes `"80"` and `on` becomes `"true"`.

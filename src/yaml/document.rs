@@ -89,7 +89,9 @@ impl Document {
 
     /// The text of a new document for `value`, in the style of this one, without a marker.
     pub fn write_sibling(&self, value: &Value) -> Result<String, Error> {
-        let mut text = String::new();
+        /// About the size of a budget.
+        const TYPICAL: usize = 400;
+        let mut text = String::with_capacity(TYPICAL);
         let style = Style::of_document(self.text(), &self.built.layout);
         Emitter::new(&mut text, style).document(value, self.is_json());
         self.verified(text, value)

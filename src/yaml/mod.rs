@@ -7,6 +7,7 @@ mod build;
 mod document;
 mod emit;
 mod error;
+mod events;
 mod layout;
 #[cfg(test)]
 mod properties;
@@ -21,5 +22,7 @@ mod verify;
 pub use document::{Cursor, Document, read};
 pub use emit::{inline, to_yaml};
 pub use error::Error;
+#[cfg(fuzzing)]
+pub use events::readers_agree;
 pub use scalar::Dialect;
 pub use scan::has_start_marker;

@@ -234,12 +234,50 @@ fn any_edits() -> impl Strategy<Value = Vec<(Vec<u8>, Value)>> {
     prop::collection::vec((prop::collection::vec(any::<u8>(), 1..6), any_value()), 1..4)
 }
 
+/// Lines of block YAML, which often don't go together.
+fn any_line() -> impl Strategy<Value = String> {
+    let leads = vec!["", "a: ", "b: ", "'c': ", "- ", "- d: ", "- - "];
+    let values = vec![
+        "",
+        "x",
+        "x y:z",
+        "x #c",
+        "x: y",
+        "-1",
+        "'q'",
+        "'it''s'",
+        "\"a\\n\"",
+        "'open",
+        "end'",
+        "|",
+        "|-",
+        ">",
+        "| #c",
+        "[1, b]",
+        "{}",
+        "{k: v} #c",
+        "[",
+        "]",
+        "#c",
+        " ",
+        "é",
+    ];
+    (0..3usize, select(leads), select(values))
+        .prop_map(|(depth, lead, value)| format!("{}{lead}{value}\n", "  ".repeat(depth)))
+}
+
 proptest! {
     #![proptest_config(config(3000))]
 
     #[test]
     fn a_document_in_any_style_reads_as_its_value((value, text) in any_document()) {
         prop_assert_eq!(documents(&text).unwrap()[0].value().clone(), value, "{}", text);
+    }
+
+    #[test]
+    fn the_simple_reader_agrees_with_the_general_one(lines in prop::collection::vec(any_line(), 1..6)) {
+        let text = format!("top:\n{}", lines.concat());
+        prop_assert!(super::events::readers_agree(&text), "{}", text);
     }
 
     #[test]

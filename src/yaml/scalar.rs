@@ -14,32 +14,57 @@ pub enum Dialect {
     Kustomize,
 }
 
-pub fn resolve(text: &str, dialect: Dialect) -> Result<Value, Problem> {
-    let word = match text {
+/// The types that a tag can ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    Null,
+    Bool,
+    Number,
+    /// `!!str`, and any tag that isn't known.
+    String,
+}
+
+impl Tag {
+    /// `name` is the tag's in the core schema, if it has one.
+    pub fn named(name: Option<&str>) -> Self {
+        match name {
+            Some("null") => Self::Null,
+            Some("bool") => Self::Bool,
+            Some("int" | "float") => Self::Number,
+            _ => Self::String,
+        }
+    }
+}
+
+/// What a plain scalar means; `None` if it is a string.
+pub fn resolve(text: &str, dialect: Dialect) -> Result<Option<Value>, Problem> {
+    const LONGEST_WORD: usize = "false".len();
+    let takes_words = dialect == Dialect::Kubectl;
+    Ok(match text {
+        _ if starts_like_a_number(text) => match text {
+            ".nan" | ".NaN" | ".NAN" => return Err(Problem::NotFinite),
+            _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return Err(Problem::NotFinite),
+            _ => number(text).map(Value::Number),
+        },
+        _ if text.len() > LONGEST_WORD => None,
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "true" | "True" | "TRUE" => Some(Value::Bool(true)),
         "false" | "False" | "FALSE" => Some(Value::Bool(false)),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if dialect == Dialect::Kubectl => {
-            Some(Value::Bool(true))
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if dialect == Dialect::Kubectl => {
-            Some(Value::Bool(false))
-        }
-        _ if !starts_like_a_number(text) => None,
-        ".nan" | ".NaN" | ".NAN" => return Err(Problem::NotFinite),
-        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return Err(Problem::NotFinite),
-        _ => number(text).map(Value::Number),
-    };
-    Ok(word.unwrap_or_else(|| text.into()))
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if takes_words => Some(Value::Bool(true)),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if takes_words => Some(Value::Bool(false)),
+        _ => None,
+    })
 }
 
-/// A scalar with an explicit tag; `tag` is its name in the core schema, if it has one.
-pub fn resolve_tagged(text: &str, tag: Option<&str>) -> Result<Value, Problem> {
-    let Some(tag @ ("null" | "bool" | "int" | "float")) = tag else { return Ok(text.into()) };
+/// Like [`resolve`], for a scalar with a tag, be it quoted or not.
+pub fn resolve_tagged(text: &str, tag: Tag) -> Result<Option<Value>, Problem> {
+    if tag == Tag::String {
+        return Ok(None);
+    }
     match (tag, resolve(text, Dialect::Kubectl)?) {
-        ("null", value @ Value::Null)
-        | ("bool", value @ Value::Bool(_))
-        | ("int" | "float", value @ Value::Number(_)) => Ok(value),
+        (Tag::Null, value @ Some(Value::Null))
+        | (Tag::Bool, value @ Some(Value::Bool(_)))
+        | (Tag::Number, value @ Some(Value::Number(_))) => Ok(value),
         _ => Err(Problem::WrongTag),
     }
 }
@@ -90,8 +115,13 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
     let starts_well = if starts_like_a_number(text) {
         is_quantity_or_flag(text)
     } else {
-        !"?:,[]{}#&*!|>'\"%@` =<".contains(first) && matches!(resolve(text, Dialect::Kubectl), Ok(Value::String(_)))
+        (first.is_ascii_alphabetic() || !"?:,[]{}#&*!|>'\"%@` =<".contains(first))
+            && matches!(resolve(text, Dialect::Kubectl), Ok(None))
     };
+    // Most strings are names, and need no closer look.
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_')) {
+        return starts_well;
+    }
     starts_well
         && !text.ends_with([' ', ':'])
         && text.chars().all(|c| is_printable(c) && !(in_flow && ",[]{}?:".contains(c)))

@@ -81,6 +81,16 @@ pub fn entry_end(text: &str, at: usize, column: usize) -> usize {
     }
 }
 
+/// Where a block scalar with this `content` ends, given the offset of the token after it.
+pub fn block_scalar_end(text: &str, next_token: usize, content: &str) -> usize {
+    if !text[line_start(text, next_token)..next_token].trim_ascii().is_empty() {
+        return next_token;
+    }
+    let lines = &text[..previous_line_end(text, next_token)];
+    let keeps_empty_lines = content.ends_with("\n\n") || content == "\n";
+    if keeps_empty_lines { lines.len() } else { lines.trim_end_matches(['\n', '\r']).len() }
+}
+
 /// Whether `line` starts with the document marker `marker`, which is `---` or `...`.
 pub fn is_marker(line: &str, marker: &str) -> bool {
     line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n', '\r']))

@@ -1,64 +1,64 @@
 //! Reads a rewritten document back, to prove that it means what was intended.
 
-use granit_parser::Event;
-
 use super::build::{self, Stream};
+use super::events::{Event, Events, General, Node, Simple};
+use super::layout::Shape;
 use super::scalar::Dialect;
 use crate::value::{Finder, Value};
 
 pub fn reads_as(text: &str, expected: &Value) -> bool {
-    matches_in_one_pass(text, expected)
+    matches_in_one_pass(Simple::new(text), expected)
+        || matches_in_one_pass(General::new(text), expected)
         || build::build(text, &Stream::new(Dialect::Kubectl)).is_ok_and(|built| built.value == *expected)
 }
 
 /// Compares events with the value as they come, which builds nothing. A document that only a full reading can settle,
 /// one with aliases, merges or repeated keys, doesn't match.
-fn matches_in_one_pass(text: &str, expected: &Value) -> bool {
-    let mut is_valid = true;
-    let mut events =
-        build::events(text).map_while(|event| event.inspect_err(|_| is_valid = false).ok()).filter_map(|(event, _)| {
-            match event {
-                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. } => None,
-                event => Some(event),
-            }
-        });
-    let matched = events.next().is_some_and(|first| node_matches(first, &mut events, expected))
-        && matches!(events.next(), Some(Event::StreamEnd { .. }));
-    matched && is_valid
+fn matches_in_one_pass<'a>(mut events: impl Events<'a>, expected: &Value) -> bool {
+    next_matches(&mut events, expected) && matches!(events.next(), Ok(Event::Finish))
 }
 
-fn node_matches<'a>(event: Event<'a>, events: &mut impl Iterator<Item = Event<'a>>, expected: &Value) -> bool {
-    match (event, expected) {
-        (Event::Scalar { value, style, tag, .. }, _) => {
-            build::scalar_value(&value, style, tag.as_deref(), Dialect::Kubectl).as_ref() == Ok(expected)
+fn next_matches<'a>(events: &mut impl Events<'a>, expected: &Value) -> bool {
+    let Ok(Event::Node(node)) = events.next() else { return false };
+    let children_match = match node.shape {
+        Shape::Alias => return false,
+        Shape::BlockList | Shape::FlowList => {
+            expected.is_list() && expected.items().iter().all(|item| next_matches(events, item))
         }
-        (Event::SequenceStart { .. }, Value::List(items)) => {
-            items.iter().all(|item| events.next().is_some_and(|event| node_matches(event, events, item)))
-                && matches!(events.next(), Some(Event::SequenceEnd { .. }))
+        Shape::BlockMap | Shape::FlowMap | Shape::FlowPair => expected.is_map() && entries_match(events, expected),
+        _ => {
+            return match node.non_string(Dialect::Kubectl) {
+                Ok(Some(value)) => value == *expected,
+                Ok(None) => expected.as_text().is_some_and(|text| *text == *node.text),
+                Err(_) => false,
+            };
         }
-        (Event::MappingStart { .. }, Value::Map(_)) => map_matches(events, expected),
-        _ => false,
-    }
+    };
+    children_match && matches!(events.next(), Ok(Event::Close(_)))
 }
 
-fn map_matches<'a>(events: &mut impl Iterator<Item = Event<'a>>, expected: &Value) -> bool {
+fn entries_match<'a>(events: &mut impl Events<'a>, expected: &Value) -> bool {
     let entries = expected.entries();
     let finder = Finder::new(entries);
     // Stays empty while the keys come in the expected order, in which none can repeat.
     let mut order = Vec::new();
     for count in 0..entries.len() {
-        let Some(Event::Scalar { value, style, tag: None, .. }) = events.next() else { return false };
-        let key = build::scalar_value(&value, style, None, Dialect::Kubectl);
-        let is_string = matches!(key, Ok(Value::String(_))) && value != "<<";
-        let Some(at) = finder.position(&value, count).filter(|_| is_string) else { return false };
+        let Ok(Event::Node(key)) = events.next() else { return false };
+        let Some(at) = finder.position(&key.text, count).filter(|_| is_string_key(&key)) else { return false };
         if at != count || !order.is_empty() {
             order.extend(order.len()..count);
             order.push(at);
         }
-        if !events.next().is_some_and(|event| node_matches(event, events, &entries[at].1)) {
+        if !next_matches(events, &entries[at].1) {
             return false;
         }
     }
     order.sort_unstable();
-    order.iter().copied().eq(0..order.len()) && matches!(events.next(), Some(Event::MappingEnd { .. }))
+    order.iter().copied().eq(0..order.len())
+}
+
+fn is_string_key(key: &Node<'_>) -> bool {
+    matches!(key.shape, Shape::Plain | Shape::SingleQuoted | Shape::DoubleQuoted)
+        && !key.is_merge_key()
+        && matches!(key.non_string(Dialect::Kubectl), Ok(None))
 }

@@ -21,7 +21,7 @@ pub fn splice(text: &str, layout: &Layout, old: &Value, new: &Value) -> String {
         text,
         layout,
         style: Style::of_document(text, layout),
-        out: String::with_capacity(text.len() + text.len() / 2),
+        out: String::with_capacity(2 * text.len()),
         copied: 0,
         edited_anchors: HashMap::default(),
     };
@@ -33,6 +33,7 @@ pub fn splice(text: &str, layout: &Layout, old: &Value, new: &Value) -> String {
         // The empty last line of a `|+` block has come to stand last, and is no line without its break.
         splicer.emitter().new_line(0);
     }
+    splicer.out.shrink_to_fit();
     splicer.out
 }
 

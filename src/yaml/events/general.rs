@@ -1,0 +1,91 @@
+//! granit-parser's events, with their spans set right.
+
+use std::ops::Range;
+
+use granit_parser::{Event as Raw, Parser, ScalarStyle, StrInput, StructureStyle};
+
+use super::{Event, Events, Failure, Node};
+use crate::value::Text;
+use crate::yaml::error::Problem;
+use crate::yaml::layout::Shape;
+use crate::yaml::scalar::Tag;
+use crate::yaml::scan;
+
+pub struct General<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    names: Vec<(usize, Text)>,
+    /// For each open collection, whether it is in brackets.
+    open: Vec<bool>,
+}
+
+impl<'a> General<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let options = granit_parser::options! {
+            emit_anchor_events: true,
+            emit_unresolved_aliases: true,
+            emit_comments: false,
+        };
+        Self { text, parser: Parser::new_from_str_with_options(text, options), names: Vec::new(), open: Vec::new() }
+    }
+
+    fn scalar(&self, style: ScalarStyle, span: Range<usize>, content: std::borrow::Cow<'a, str>) -> Node<'a> {
+        match style {
+            // The parser puts an omitted value before its colon.
+            _ if style.is_omitted() => {
+                let colon = usize::from(scan::byte_at(self.text, span.end) == Some(b':'));
+                Node::new(Shape::Omitted, span.start..span.end + colon, "")
+            }
+            _ if style.is_plain() => Node::new(Shape::Plain, span, content),
+            _ if style.is_single_quoted() => Node::new(Shape::SingleQuoted, span, content),
+            _ if style.is_double_quoted() => Node::new(Shape::DoubleQuoted, span, content),
+            _ => Node::new(
+                Shape::BlockScalar,
+                span.start..scan::block_scalar_end(self.text, span.end, &content),
+                content,
+            ),
+        }
+    }
+
+    fn collection(&mut self, shape: Shape, start: usize) -> Node<'a> {
+        self.open.push(matches!(shape, Shape::FlowMap | Shape::FlowList));
+        Node::new(shape, start..start, "")
+    }
+}
+
+impl<'a> Events<'a> for General<'a> {
+    fn next(&mut self) -> Result<Event<'a>, Failure> {
+        loop {
+            let Some(event) = self.parser.next() else { return Ok(Event::Finish) };
+            let (event, span) = event.map_err(|error| Problem::of_parser(&error, self.text))?;
+            let span = span.byte_range().unwrap_or_default();
+            let (node, anchor, tag) = match event {
+                Raw::Scalar { value, style, anchor_id, tag, .. } => (self.scalar(style, span, value), anchor_id, tag),
+                Raw::SequenceStart { style, anchor_id, tag, .. } => {
+                    let shape = if style == StructureStyle::Block { Shape::BlockList } else { Shape::FlowList };
+                    (self.collection(shape, span.start), anchor_id, tag)
+                }
+                Raw::MappingStart { style, anchor_id, tag, .. } => {
+                    let flow = if span.is_empty() { Shape::FlowPair } else { Shape::FlowMap };
+                    let shape = if style == StructureStyle::Block { Shape::BlockMap } else { flow };
+                    (self.collection(shape, span.start), anchor_id, tag)
+                }
+                Raw::Alias { anchor_id, .. } => (Node::new(Shape::Alias, span, ""), anchor_id, None),
+                Raw::UnresolvedAlias { name, .. } => (Node::new(Shape::Alias, span, name), 0, None),
+                Raw::SequenceEnd { .. } | Raw::MappingEnd { .. } => {
+                    return Ok(Event::Close((self.open.pop() == Some(true)).then_some(span.start + 1)));
+                }
+                Raw::Anchor { anchor_id, name, .. } => {
+                    self.names.push((anchor_id, name.into()));
+                    continue;
+                }
+                _ => continue,
+            };
+            return Ok(Event::Node(Node { anchor, tag: tag.map(|tag| Tag::named(tag.core_suffix())), ..node }));
+        }
+    }
+
+    fn anchor_names(&mut self) -> Vec<(usize, Text)> {
+        std::mem::take(&mut self.names)
+    }
+}
