@@ -1,10 +1,13 @@
 //! Answers an AdmissionReview, without fighting Kubernetes over what it owns.
 
+use json_patch::Patch;
+use k8s_openapi::ByteString;
 use kube_core::DynamicObject;
 use kube_core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
+use serde_json::json;
 
 use crate::k8s::resource;
-use crate::pipeline;
+use crate::pipeline::{self, Outcome};
 use crate::policy::Policy;
 use crate::report::{Finding, Report, Severity};
 use crate::rules::Occasion;
@@ -42,20 +45,26 @@ const IMMUTABLE: [(&str, &[&str]); 6] = [
 pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, Malformed> {
     let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).map_err(|_| Malformed)?;
     let request: AdmissionRequest<DynamicObject> = review.try_into().map_err(|_| Malformed)?;
-    let response = respond(policy, endpoint, &request)?;
-    serde_json::to_vec(&response.into_review()).map_err(|_| Malformed)
+    let (response, patch) = respond(policy, endpoint, &request)?;
+    let mut answer = json!(response.into_review());
+    // kube-core would write the patch as a list of bytes, which only Go's reader takes for base64.
+    if !patch.is_empty() {
+        answer["response"]["patchType"] = "JSONPatch".into();
+        answer["response"]["patch"] = json!(ByteString(patch.to_string().into_bytes()));
+    }
+    Ok(answer.to_string().into_bytes())
 }
 
 fn respond(
     policy: &Policy,
     endpoint: Endpoint,
     request: &AdmissionRequest<DynamicObject>,
-) -> Result<AdmissionResponse, Malformed> {
+) -> Result<(AdmissionResponse, Patch), Malformed> {
     let allow = AdmissionResponse::from(request);
     let occasion = match request.operation {
         Operation::Create => Occasion::Create,
         Operation::Update => Occasion::Update,
-        Operation::Delete | Operation::Connect => return Ok(allow),
+        Operation::Delete | Operation::Connect => return Ok((allow, Patch::default())),
     };
     let read = |object: Option<&DynamicObject>| serde_json::to_value(object).map(Value::from).map_err(|_| Malformed);
     let mut object = read(Some(request.object.as_ref().ok_or(Malformed)?))?;
@@ -65,7 +74,7 @@ fn respond(
         _ => false,
     };
     if !is_of_interest || occasion == Occasion::Update && only_lets_go(&read(request.old_object.as_ref())?, &object) {
-        return Ok(allow);
+        return Ok((allow, Patch::default()));
     }
     if let Some(namespace) =
         request.namespace.as_deref().filter(|name| !name.is_empty() && !resource::is_cluster_scoped(&object))
@@ -73,23 +82,17 @@ fn respond(
         object.put(&Path::of(&["metadata", "namespace"]), namespace.into());
     }
 
-    match endpoint {
-        Endpoint::Validate => Ok(verdict(allow, &pipeline::validate(policy, object, occasion).report)),
-        Endpoint::Mutate if occasion == Occasion::Update && is_frozen(&object) => Ok(allow),
-        Endpoint::Mutate => {
-            let outcome = pipeline::mutate(policy, object.clone(), occasion);
-            let mended = outcome
-                .release
-                .values()
-                .next()
-                .map_or(object.clone(), |mended| keep_immutable(&object, mended, occasion));
-            let response = verdict(allow, &outcome.report);
-            if !response.allowed || mended == object {
-                return Ok(response);
-            }
-            response.with_patch(json_patch::diff(&object.into(), &mended.into())).map_err(|_| Malformed)
-        }
-    }
+    let Outcome { release, report } = match endpoint {
+        Endpoint::Validate => pipeline::validate(policy, object.clone(), occasion),
+        Endpoint::Mutate if occasion == Occasion::Update && is_frozen(&object) => return Ok((allow, Patch::default())),
+        Endpoint::Mutate => pipeline::mutate(policy, object.clone(), occasion),
+    };
+    let response = verdict(allow, &report);
+    // A patch that deletes the object has no meaning here.
+    let mended = release.values().next().filter(|mended| response.allowed && **mended != object);
+    let patch = mended
+        .map(|mended| json_patch::diff(&object.clone().into(), &keep_immutable(&object, mended, occasion).into()));
+    Ok((response, patch.unwrap_or_default()))
 }
 
 /// Whether an update only removes finalizers. Refusing it would keep the object from ever being deleted.

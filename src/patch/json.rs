@@ -23,12 +23,12 @@ impl JsonPatch {
         let mut unchanged_lists = Vec::new();
         let mut copied = 0;
         for run in self.0.chunk_by(|a, b| is_argument(a) && is_argument(b) && a.path() == b.path()) {
-            if let Some(list) = list_holding(&json, run) {
+            let resolved: Vec<_> = run.iter().map(|operation| adapted(operation, &json)).collect();
+            if let Some(list) = list_holding(&json, &resolved) {
                 unchanged_lists.push(list.to_string());
                 continue;
             }
-            for operation in run {
-                let operation = adapted(operation, &json);
+            for operation in resolved {
                 check_growth(&operation, &json, &mut copied)?;
                 json_patch::patch_unsafe(&mut json, std::slice::from_ref(&operation))
                     .map_err(|error| failure(&operation, &error.kind))?;

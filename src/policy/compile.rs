@@ -30,7 +30,7 @@ impl Site<'_> {
             Some(parent) => parent,
             None => invalid.path.clone(),
         };
-        let message = if place.is_empty() { invalid.message } else { format!("{} in `{place}`", invalid.message) };
+        let message = if place.is_empty() { invalid.message } else { format!("{place}: {}", invalid.message) };
         Error::new(Id::InvalidPolicy, message, invalid.help).located(self.locate(&invalid.path))
     }
 

@@ -22,7 +22,7 @@ impl Setting for Tolerations {
         decode::each(&self.0, |item| {
             decode::decode::<Toleration>(item)?;
             toleration::fault(item)
-                .map_or(Ok(()), |(field, rule)| Err(Invalid::new(format!("`{field}` is wrong here"), rule).at(field)))
+                .map_or(Ok(()), |(field, rule)| Err(Invalid::new("Kubernetes would refuse this", rule).at(field)))
         })
     }
 

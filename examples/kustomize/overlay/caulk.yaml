@@ -1,0 +1,13 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+metadata:
+  name: caulk
+  annotations:
+    config.kubernetes.io/function: |
+      exec:
+        path: caulk
+spec:
+  rules:
+    - podSecurity: {level: restricted, runAsUser: 65532}
+      probes: {readiness: auto}
+      podDisruptionBudget: true

@@ -1,0 +1,6 @@
+namespace: shop
+namePrefix: prod-
+resources:
+  - ../base
+transformers:
+  - caulk.yaml

@@ -1,0 +1,11 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+metadata:
+  name: caulk
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  rules:
+    - podSecurity: {level: restricted, assumeNonRoot: false}
+      probes: {readiness: auto}
+      podDisruptionBudget: true

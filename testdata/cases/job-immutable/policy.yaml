@@ -1,0 +1,5 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+spec:
+  rules:
+    - tolerations: [{key: pool, operator: Equal, value: spot, effect: NoSchedule}]

@@ -1,0 +1,6 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+spec:
+  rules:
+    - containers: [prxy]
+      probes: true

@@ -1,0 +1,7 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+spec:
+  rules:
+    - tolerations: [{key: pool, operator: Equal, value: spot, effect: NoSchedule}]
+      podDisruptionBudget: true
+      topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone}]

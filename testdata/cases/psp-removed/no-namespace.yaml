@@ -1,0 +1,6 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+spec:
+  kubeVersion: "1.24"
+  rules:
+    - podSecurityPolicy: true

@@ -1,0 +1,7 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+spec:
+  kubeVersion: "1.24"
+  namespace: shop
+  rules:
+    - podSecurityPolicy: true

@@ -1,0 +1,67 @@
+//! Input past a limit is refused, and input that is merely large is not.
+
+use std::process::Command;
+
+use crate::common::{CAULK, ONE_CONTAINER, Ran, deployment, folder, policy, run, stream};
+
+/// Runs with at most 1 GB of memory.
+fn capped(policy: &str, input: impl AsRef<[u8]>) -> Ran {
+    let script = "ulimit -v 1000000; exec \"$0\" --config policy.yaml";
+    let folder = folder(&[("policy.yaml", policy)]);
+    run(Command::new("sh").args(["-c", script, CAULK]).current_dir(folder.path()), input)
+}
+
+fn alias_bomb() -> String {
+    let level = |at: usize| format!("a{at}: &a{at} [{}]\n", format!("*a{}, ", at - 1).repeat(9));
+    format!("a0: &a0 [x]\n{}", (1..12).map(level).collect::<String>())
+}
+
+#[test]
+fn deep_or_expanding_yaml_is_refused_in_manifests_and_policies() {
+    let deep_by_aliases: String = (1..200).map(|at| format!("a{at}: &a{at} [*a{}]\n", at - 1)).collect();
+    let texts = [
+        ("[".repeat(1_000_000), "nested more than 120 deep"),
+        (format!("a: {}", "{a: ".repeat(100_000)), "nested more than 120 deep"),
+        (format!("a:\n{}x", "- ".repeat(500_000)), "nested more than 120 deep"),
+        ((0..1000).map(|depth| format!("{:depth$}a:\n", "")).collect(), "nested more than 120 deep"),
+        (format!("a0: &a0 x\n{deep_by_aliases}"), "nested more than 120 deep"),
+        (alias_bomb(), "aliases stand for more than 1000000 values"),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(100)), "aliases stand for more"),
+    ];
+    for (text, cause) in texts {
+        for ran in [capped("", &text), capped(&text, "")] {
+            ran.fails(2, cause);
+            assert_eq!(ran.stdout, "");
+        }
+    }
+}
+
+#[test]
+fn oversized_input_is_refused() {
+    capped("", vec![b'#'; (128 << 20) + 1]).fails(2, "stdin is larger than 128 MiB");
+    capped(&"#".repeat((4 << 20) + 1), "").fails(2, "policy.yaml is larger than 4 MiB");
+}
+
+#[test]
+fn a_json_patch_cannot_copy_an_object_without_bound() {
+    let copies: Vec<_> = (0..60).map(|at| format!("{{op: copy, from: /spec, path: /spec/c{at}}}")).collect();
+    let doubling = policy(&format!("patches:\n- target: {{}}\n  patch: '[{}]'", copies.join(", ")));
+    capped(&doubling, stream(&[deployment("web", ONE_CONTAINER)])).fails(1, "larger or deeper than caulk's limits");
+}
+
+#[test]
+fn the_deepest_document_that_is_allowed_can_be_edited() {
+    let mut workload = stream(&[deployment("web", ONE_CONTAINER)]);
+    workload += &format!("deep: {}{}\n", "[".repeat(120), "]".repeat(120));
+    let patched = policy("rules: [probes: true]\npatches: [{target: {}, patch: '[{op: add, path: /x, value: 1}]'}]");
+    // Enough of them to be spread over threads, whose stacks are smaller.
+    assert_eq!(capped(&patched, workload.repeat(300)).ok().matches("readinessProbe").count(), 300);
+}
+
+#[test]
+fn a_map_with_very_many_keys_can_be_edited() {
+    let keys: String = (0..50_000).map(|at| format!("  key{at}: value\n")).collect();
+    let patched = policy("patches: [{target: {}, patch: 'data: {key7: null, added: value}'}]");
+    let output = capped(&patched, format!("kind: ConfigMap\ndata:\n{keys}")).ok();
+    assert_eq!(output, format!("kind: ConfigMap\ndata:\n{}  added: value\n", keys.replace("  key7: value\n", "")));
+}

@@ -1,0 +1,15 @@
+//! Tests of the binary that need nothing but Rust.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
+mod docs;
+mod forms;
+mod golden;
+mod limits;
+mod mistakes;
+mod properties;
+mod resource_list;
+#[cfg(feature = "serve")]
+mod serve;

@@ -1,0 +1,15 @@
+//! Tests against the real Helm, kustomize, helmfile, podman and Kubernetes control plane. Run them with `scripts/e2e`.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod admission;
+mod agreement;
+mod budgets;
+mod cluster;
+#[path = "../common/mod.rs"]
+mod common;
+mod corpus;
+mod examples;
+mod hosts;
+mod packaging;
+mod pod_security;
+mod tools;

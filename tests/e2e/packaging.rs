@@ -1,0 +1,79 @@
+//! Each way to install caulk gives one that does the main job, outside the checkout.
+
+use std::process::Command;
+
+use crate::common::{project, read, run};
+use crate::tools::{Era, Home};
+
+const MAIN_JOB: &str = "--config examples/quickstart/policy.yaml < examples/quickstart/rendered.yaml";
+
+/// A home with `caulk.git`, a repository of the files as they are now.
+fn home_with_repository() -> Home {
+    let home = Home::new(Era::Current);
+    let script = "mkdir caulk.git
+        git -C \"$PROJECT\" ls-files -z --cached --others --exclude-standard | tar -C \"$PROJECT\" --null -T - -c | tar -C caulk.git -x
+        cd caulk.git && git init --quiet && git add --all
+        git -c user.name=test -c user.email=test@example.com commit --quiet --message test";
+    run(home.shell(script).env("PROJECT", project("")), "").ok();
+    home
+}
+
+/// Builds keep their dependencies between runs, each in a folder of its own.
+fn building(mut command: Command, name: &str) -> Command {
+    command.env("CARGO_TARGET_DIR", std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
+    command
+}
+
+#[test]
+fn cargo_installs_from_an_archive_and_from_git() {
+    let home = home_with_repository();
+    let script = format!(
+        "(cd caulk.git && cargo package --quiet --locked --no-verify --target-dir ../package)
+         tar -xzf package/package/caulk-*.crate
+         cargo install --quiet --locked --debug --root from-archive --path caulk-[0-9]*
+         cargo install --quiet --locked --debug --root from-git --git \"file://$PWD/caulk.git\" caulk
+         from-archive/bin/caulk {MAIN_JOB}
+         from-git/bin/caulk {MAIN_JOB}"
+    );
+    let output = run(&mut building(home.shell(&script), "install"), "").ok();
+    assert_eq!(output.matches("kind: PodDisruptionBudget").count(), 2);
+}
+
+#[test]
+fn helm_4_installs_the_repository_as_a_plugin() {
+    let home = home_with_repository();
+    let script = "HELM_CACHE_HOME=$PWD/cache helm plugin install --verify=false \"file://$PWD/caulk.git\" # runs cargo
+                  test -x plugins/*/bin/caulk
+                  helm template shop examples/quickstart/chart --post-renderer caulk";
+    let mut command = building(home.shell(script), "plugin");
+    // Optimising would take most of this test's time, and the image's test does it.
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
+    assert!(run(&mut command, "").ok().contains("kind: PodDisruptionBudget"));
+}
+
+/// The build stage's commands run on the host, so that no image has to be pulled. Only the last stage is an image.
+#[test]
+fn the_image_is_a_function_for_kustomize() {
+    let home = home_with_repository();
+    let dockerfile = read(project("Dockerfile"));
+    let (build, last) = dockerfile.split_at(dockerfile.find("FROM scratch").unwrap());
+    let commands: Vec<_> = build.lines().filter_map(|line| line.strip_prefix("RUN ")).collect();
+    run(building(home.shell(&commands.join("\n")), "static").current_dir(home.path("caulk.git")), "").ok();
+    std::fs::write(home.path("caulk.git/Dockerfile"), last.replace("--from=build /src/", "")).unwrap();
+    // The default limits are above what a nested container may set.
+    std::fs::write(
+        home.path("containers.conf"),
+        "[containers]\ndefault_ulimits = [\"nofile=1024:1024\", \"nproc=1024:1024\"]\n",
+    )
+    .unwrap();
+
+    let script = "export CONTAINERS_CONF=$PWD/containers.conf
+        podman build --quiet --tag caulk:dev caulk.git >&2
+        trap 'podman rmi --force caulk:dev >&2' EXIT
+        podman run --rm --network none caulk:dev --help >&2
+        mkdir bin && ln -s \"$(command -v podman)\" bin/docker
+        cp functions/kustomize/container.yaml examples/kustomize/overlay/caulk.yaml
+        kustomize build --enable-alpha-plugins examples/kustomize/overlay";
+    let output = run(&mut home.shell(script), "").ok();
+    assert!(output.contains("kind: PodDisruptionBudget") && output.contains("RuntimeDefault"));
+}
