@@ -154,7 +154,7 @@ impl Quota {
             for (measure, cap) in &self.total {
                 let over = |pods: fn(&Share<'_>) -> i64| excess(shares, measure, *cap, pods);
                 let message = |sum: Quantity, when: &str, parts: String| {
-                    format!("{measure}{place} comes to {sum}{when}, over the {cap} of {}: {parts}", self.label())
+                    format!("the total of {measure}{place} is {sum}{when}, over the {cap} of {}: {parts}", self.label())
                 };
                 let (largest, finding) = if let Some((sum, largest, parts)) = over(|share| share.steady) {
                     (largest, Finding::error(Id::QuotaExceeded, message(sum, "", parts)))

@@ -15,6 +15,7 @@ use crate::k8s::{Container, PROBE_HANDLERS, PROBES, Role, Workload};
 use crate::patch::overlay::{Mode, overlay};
 use crate::report::{Finding, Id};
 use crate::value::{NULL, Value, map};
+use crate::words;
 
 const AUTO: &str = "auto";
 const LIVENESS: &str = PROBES[0];
@@ -91,7 +92,7 @@ impl Rule for Probes {
         for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
             let Some(probes) = layers.for_container(container.name()) else { continue };
             let mut liveness = container.value[LIVENESS].clone();
-            let mut skipped = None;
+            let mut skipped = Vec::new();
             let absent = PROBES
                 .into_iter()
                 .zip(probes.choices())
@@ -104,11 +105,12 @@ impl Rule for Probes {
                         }
                         editor.set(&container.path(&[field]), probe, reason);
                     }
-                    Err(reason) => skipped = Some((field, reason)),
+                    Err(reason) => skipped.push((field, reason)),
                 }
             }
-            if let Some((field, reason)) = skipped {
-                let mut note = Finding::note(Id::ProbeSkipped, format!("{container} gets no {field}: {reason}"));
+            for alike in skipped.chunk_by(|a, b| a.1 == b.1) {
+                let (fields, reason) = (words::list(alike.iter().map(|(field, _)| field), PROBES.len()), alike[0].1);
+                let mut note = Finding::note(Id::ProbeSkipped, format!("{container} gets no {fields}: {reason}"));
                 if workload.runs_to_completion() || !container.is_long_lived() {
                     note = note.help("nothing needs doing");
                 }
