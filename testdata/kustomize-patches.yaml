@@ -27,7 +27,7 @@ patches:
       spec:
         updateStrategy: {$patch: delete}
         template: {spec: {hostAliases: [{ip: 192.0.2.1, hostnames: [a]}]}}
-  - target: {group: apps, version: v1, kind: Deployment, labelSelector: "app.kubernetes.io/managed-by in (Helm),!heritage"}
+  - target: {group: apps, version: v1, kind: Deployment, name: demo-.*, labelSelector: "app.kubernetes.io/managed-by in (Helm),!heritage"}
     patch: |-
       - {op: replace, path: /spec/paused, value: no}
       - {op: add, path: /spec/template/spec/tolerations/-, value: {key: last, operator: Exists}}

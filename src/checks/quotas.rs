@@ -41,7 +41,7 @@ type Caps = Vec<(Measure, Quantity)>;
 #[derive(Clone, Debug)]
 pub struct Quota {
     pub name: Option<Text>,
-    pub selector: Selector,
+    selector: Selector,
     required: Vec<Measure>,
     per_pod: Caps,
     total: Caps,
@@ -100,11 +100,11 @@ impl Quota {
         !self.total.is_empty()
     }
 
-    fn selects(&self, workload: &Workload<'_>) -> bool {
+    pub fn selects(&self, workload: &Workload<'_>) -> bool {
         self.selector.matches(workload.pod_labels())
     }
 
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         self.name.as_ref().map_or("the quota".into(), |name| format!("quota `{name}`"))
     }
 
@@ -122,7 +122,7 @@ impl Quota {
         required.dedup();
         for measure in required {
             for container in measure.unset_in(workload) {
-                let message = format!("{container} must set {measure}, for {}", self.label());
+                let message = format!("{container} must set {measure} to a valid quantity, for {}", self.label());
                 tell(container.path(&["resources"]), Finding::error(Id::QuotaRequired, message));
             }
         }

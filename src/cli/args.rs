@@ -28,7 +28,7 @@ input.";
 /// With no command, caulk reads manifests or a KRM ResourceList from standard
 /// input, mends every workload, and writes the same form to standard output.
 #[derive(Parser)]
-#[command(name = "caulk", version, after_help = EXAMPLES, verbatim_doc_comment, max_term_width = 100)]
+#[command(name = "caulk", version, after_help = EXAMPLES, verbatim_doc_comment, max_term_width = 80)]
 pub struct Args {
     #[command(flatten)]
     pub options: Options,
@@ -36,20 +36,27 @@ pub struct Args {
     pub command: Option<Command>,
 }
 
-#[derive(clap::Args)]
+// Not a global flag, since clap would let those after a command hide those before it.
+#[derive(Default, clap::Args)]
+pub struct Configs {
+    /// A policy, or a mounted ConfigMap; later ones refine earlier ones [env: CAULK_CONFIG]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    config: Vec<PathBuf>,
+}
+
+#[derive(Default, clap::Args)]
 pub struct Options {
-    /// A policy, or a mounted ConfigMap; later ones refine earlier ones
-    #[arg(short, long, global = true, env = "CAULK_CONFIG", value_name = "FILE", value_hint = ValueHint::AnyPath)]
-    config: Vec<OsString>,
+    #[command(flatten)]
+    configs: Configs,
     /// Where objects without a namespace will land; never written onto them
     #[arg(short, long, global = true, value_name = "NS", value_parser = names::namespace)]
     namespace: Option<Text>,
     /// The cluster's version, such as 1.34 (the default) or v1.34.3-eks-1
     #[arg(long, global = true, value_name = "VERSION")]
     kube_version: Option<Version>,
-    /// Write findings and changes to this file as JSON, on failure too
-    #[arg(long, global = true, env = "CAULK_REPORT", value_name = "FILE", value_hint = ValueHint::FilePath)]
-    report: Option<OsString>,
+    /// Write findings and changes to this file as JSON, on failure too [env: CAULK_REPORT]
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    report: Option<PathBuf>,
     /// The severity that makes the run fail
     #[arg(long, global = true, value_name = "LEVEL", default_value = "error")]
     fail_on: FailOn,
@@ -61,24 +68,55 @@ pub struct Options {
     verbose: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum FailOn {
+    #[default]
     Error,
     Warning,
 }
 
-/// An environment variable that is set but empty counts as unset.
+impl Args {
+    /// Reads the process's arguments. For `--help` and `--version`, it prints them and exits.
+    pub fn read() -> Result<Self, Error> {
+        let mut args =
+            Self::try_parse().map_err(|error| if error.use_stderr() { misuse(&error) } else { error.exit() })?;
+        let later = match &mut args.command {
+            Some(Command::Check { configs, .. } | Command::Diff { configs, .. }) => configs,
+            #[cfg(feature = "serve")]
+            Some(Command::Serve { configs, .. }) => configs,
+            _ => &mut Configs::default(),
+        };
+        args.options.configs.config.append(&mut later.config);
+        Ok(args)
+    }
+}
+
+/// clap's complaint as one of ours, so that it reaches the user under Helm too.
+fn misuse(error: &clap::Error) -> Error {
+    let text = error.to_string();
+    let mut paragraphs = text.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = paragraphs.next().unwrap_or_default();
+    let tip = paragraphs.find_map(|paragraph| Some(paragraph.strip_prefix("tip: ")?.to_owned()));
+    let help = tip.unwrap_or_else(|| Id::InvalidCall.remedy().into());
+    Error::new(Id::InvalidCall, message.trim_start_matches("error: "), help)
+}
+
+/// A variable that is set but empty counts as unset.
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 impl Options {
     pub fn configs(&self) -> Vec<PathBuf> {
-        self.config
-            .iter()
-            .filter(|path| !path.is_empty() || !is_from_environment("CAULK_CONFIG"))
-            .map(PathBuf::from)
-            .collect()
+        if self.configs.config.is_empty() {
+            Vec::from_iter(path_in("CAULK_CONFIG"))
+        } else {
+            self.configs.config.clone()
+        }
     }
 
     pub fn report(&self) -> Option<PathBuf> {
-        self.report.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from)
+        self.report.clone().or_else(|| path_in("CAULK_REPORT"))
     }
 
     pub fn cluster(&self) -> Cluster {
@@ -101,11 +139,6 @@ impl Options {
     }
 }
 
-/// `--config "$UNSET"` must stay an error, or the built-in policy would take the user's place in silence.
-fn is_from_environment(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| value.is_empty())
-}
-
 #[derive(Subcommand)]
 pub enum Command {
     /// Judge manifests as they stand, and change nothing
@@ -113,6 +146,8 @@ pub enum Command {
         after_help = "Examples:\n  helm template web ./chart | caulk check\n  caulk check -c policy.yaml --format sarif manifests/"
     )]
     Check {
+        #[command(flatten)]
+        configs: Configs,
         /// Files and folders; with none, or for `-`, standard input
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
@@ -125,6 +160,8 @@ pub enum Command {
         after_help = "Examples:\n  helm template web ./chart | caulk diff -c policy.yaml\n  caulk diff manifests/"
     )]
     Diff {
+        #[command(flatten)]
+        configs: Configs,
         /// Files and folders; with none, or for `-`, standard input
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
@@ -156,9 +193,14 @@ pub enum Command {
     /// Apply the policy at admission, as an HTTPS webhook
     #[cfg(feature = "serve")]
     #[command(
-        after_help = "Example:\n  caulk serve --listen 0.0.0.0:8443 --tls-cert tls.crt --tls-key tls.key -c policy.yaml"
+        after_help = "Example:\n  caulk serve --listen 0.0.0.0:8443 --config policy.yaml \\\n    --tls-cert tls.crt --tls-key tls.key"
     )]
-    Serve(Server),
+    Serve {
+        #[command(flatten)]
+        configs: Configs,
+        #[command(flatten)]
+        server: Server,
+    },
     #[command(external_subcommand)]
     Stray(Vec<OsString>),
 }
@@ -172,6 +214,7 @@ pub enum Format {
 
 #[cfg(feature = "serve")]
 #[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Server")]
 pub struct Server {
     /// The address and port to listen on, such as 0.0.0.0:8443
     #[arg(long, value_name = "ADDR")]

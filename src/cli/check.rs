@@ -7,7 +7,7 @@ use super::console::{self, Status};
 use super::inputs;
 use crate::error::Error;
 use crate::report::terminal::Detail;
-use crate::report::{Report, Severity, sarif};
+use crate::report::{Id, Report, sarif};
 use crate::words;
 
 pub fn run(options: &Options, paths: &[PathBuf], format: Format) -> Result<Status, Error> {
@@ -28,7 +28,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: Format) -> Result<Statu
     console::save(&report, options)?;
     match for_programs(&report, format) {
         Some(json) => console::print(&json)?,
-        None => console::print_styled(&for_people(&report, workloads, status, options.detail()))?,
+        None => console::print_styled(&for_people(report, workloads, status, options.detail()))?,
     };
     Ok(status)
 }
@@ -41,17 +41,19 @@ fn for_programs(report: &Report, format: Format) -> Option<String> {
     }
 }
 
-fn for_people(report: &Report, workloads: usize, status: Status, detail: Detail) -> String {
-    let page = |detail| console::page(detail, &std::io::stdout());
-    match detail {
-        Detail::Only(_) if status == Status::Done => String::new(),
-        // Gaps are warnings, and they fail the run too.
-        Detail::Only(_) if !report.changes.is_empty() => page(Detail::Only(Severity::Warning)).render(report),
-        _ if report.changes.is_empty() => format!(
-            "{}caulk: no gaps to fill in {}.\n",
-            page(detail).render(report),
-            words::count(workloads, "workload")
-        ),
-        _ => page(detail).render(report),
+fn for_people(mut report: Report, workloads: usize, status: Status, mut detail: Detail) -> String {
+    let verdict = match (status, report.changes.len()) {
+        (Status::Done, _) if matches!(detail, Detail::Only(_)) => return String::new(),
+        (Status::Done, _) => {
+            format!("the check passes, with no gaps to fill in {}", words::count(workloads, "workload"))
+        }
+        (_, 0) => "the check fails for those findings".into(),
+        (_, changes) => format!("the check fails, as the policy would make {}", words::count(changes, "change")),
+    };
+    if let Detail::Only(least) = detail {
+        // Gaps are warnings, and fail the run all the same.
+        report.findings.retain(|finding| finding.severity >= least || finding.id == Id::Gap);
+        detail = Detail::Summary;
     }
+    format!("{}caulk: {verdict}.\n", console::page(detail, &std::io::stdout()).render(&report))
 }

@@ -12,8 +12,8 @@ use super::{inputs, table};
 use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::Resource;
-use crate::report::Change;
 use crate::report::terminal::Page;
+use crate::report::{self, Change};
 use crate::words;
 
 const HEADING: Style = Style::new().bold();
@@ -47,9 +47,7 @@ fn write_object(out: &mut String, run: &Run<'_>, changes: &[&Change], page: Page
     let mut line = |style: Style, text: &str| _ = writeln!(out, "{style}{}{style:#}", words::printable(text));
 
     for cause in changes.chunk_by(|a, b| a.cause == b.cause) {
-        let mut fields: Vec<_> = cause.iter().filter_map(|change| change.path.field()).collect();
-        fields.dedup();
-        let what = if fields.is_empty() { changes[0].resource.kind.to_string() } else { words::list(fields, 6) };
+        let what = report::fields(cause.iter().copied());
         let why = format!("{what}: {} ({})", cause[0].cause.reason, cause[0].cause.origin());
         page.wrap(&why, "# ".len(), 2).lines().for_each(|part| line(REASON, &format!("# {part}")));
     }

@@ -55,7 +55,7 @@ fn read_folder(folder: &Path) -> Result<Vec<Arc<Source>>, Error> {
             return Err(Error::new(
                 Id::InvalidInput,
                 message,
-                "render it, and pipe that in: `helm template CHART | caulk check`",
+                "pipe `helm template CHART` in, and give `-` as the path",
             ));
         }
         if is_manifest && entry.path().is_file() {

@@ -15,27 +15,30 @@ mod table;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::error::Error;
 use crate::policy::schema;
-use args::{Args, Command};
+use args::{Args, Command, Options};
 use console::{Status, print};
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Args { options, command } = Args::parse();
+    let Args { options, command } = match Args::read() {
+        Ok(args) => args,
+        Err(error) => return console::fail(&Options::default(), error).into(),
+    };
     let result = match command {
         None => filter::run(&options),
-        Some(Command::Check { paths, format }) => check::run(&options, &paths, format),
-        Some(Command::Diff { paths }) => diff::run(&options, &paths),
+        Some(Command::Check { paths, format, .. }) => check::run(&options, &paths, format),
+        Some(Command::Diff { paths, .. }) => diff::run(&options, &paths),
         Some(Command::Init { paths }) => init::run(&options, &paths),
         Some(Command::Explain { id }) => explain::run(id.as_deref()),
         Some(Command::Schema) => print(&format!("{:#}\n", schema::schema())),
         Some(Command::Completions { shell }) => completions(shell),
         Some(Command::HelmPlugin { dir }) => helm::write_plugin(&dir),
         #[cfg(feature = "serve")]
-        Some(Command::Serve(server)) => serve::run(&options, &server),
+        Some(Command::Serve { server, .. }) => serve::run(&options, &server),
         Some(Command::Stray(words)) => Err(args::stray(&words)),
     };
     result.unwrap_or_else(|error| console::fail(&options, error)).into()

@@ -20,10 +20,18 @@ pub enum Endpoint {
     Validate,
 }
 
-/// Says nothing of the body, which may hold a Secret.
+/// Quotes nothing of the body, which may hold a Secret.
 #[derive(Debug, thiserror::Error)]
-#[error("the body is not an AdmissionReview with a request")]
-pub struct Malformed;
+#[error("the body is not an AdmissionReview: {0}")]
+pub struct Malformed(String);
+
+impl From<serde_json::Error> for Malformed {
+    fn from(error: serde_json::Error) -> Self {
+        let (text, line, column) = (error.to_string(), error.line(), error.column());
+        let quotes_nothing = !error.is_data() || text.starts_with("missing field");
+        Self(if quotes_nothing { text } else { format!("a wrong value at line {line} column {column}") })
+    }
+}
 
 /// What may not change at admission: the object's identity, and on an update its immutable fields.
 const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
@@ -43,8 +51,9 @@ const IMMUTABLE: [(&str, &[&str]); 6] = [
 ];
 
 pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, Malformed> {
-    let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).map_err(|_| Malformed)?;
-    let request: AdmissionRequest<DynamicObject> = review.try_into().map_err(|_| Malformed)?;
+    let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body)?;
+    let request: AdmissionRequest<DynamicObject> =
+        review.try_into().map_err(|_| Malformed("it has no `request`".into()))?;
     let (response, patch) = respond(policy, endpoint, &request)?;
     let mut answer = json!(response.into_review());
     // kube-core would write the patch as a list of bytes, which only Go's reader takes for base64.
@@ -66,8 +75,9 @@ fn respond(
         Operation::Update => Occasion::Update,
         Operation::Delete | Operation::Connect => return Ok((allow, Patch::default())),
     };
-    let read = |object: Option<&DynamicObject>| serde_json::to_value(object).map(Value::from).map_err(|_| Malformed);
-    let mut object = read(Some(request.object.as_ref().ok_or(Malformed)?))?;
+    let read = |object: Option<&DynamicObject>| serde_json::to_value(object).map(Value::from);
+    let mut object =
+        read(Some(request.object.as_ref().ok_or_else(|| Malformed("its request has no `object`".into()))?))?;
     let is_of_interest = match request.sub_resource.as_deref().unwrap_or_default() {
         "" => true,
         "resize" => endpoint == Endpoint::Validate,

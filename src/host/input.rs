@@ -7,7 +7,7 @@ use crate::k8s::resource::{self, HELM_TEMPLATE};
 use crate::policy;
 use crate::report::{Finding, Id, Report};
 use crate::source::{Location, Source, mentions_secret};
-use crate::value::{Path, Text, Value};
+use crate::value::{NULL, Path, Text, Value};
 use crate::yaml::{self, Cursor, Dialect, Document};
 
 pub(super) const SOURCE_COMMENT: &str = "# Source: ";
@@ -21,6 +21,22 @@ pub struct Input {
 pub struct Item<'a> {
     pub document: usize,
     pub cursor: Cursor<'a>,
+    /// The list that holds it, or null.
+    list: &'a Value,
+}
+
+impl Item<'_> {
+    pub fn object(self) -> Value {
+        let item = self.cursor.value;
+        implied_kind(self.list, item)
+            .map_or(item.clone(), |kind| item.with("apiVersion", &self.list["apiVersion"]).with("kind", kind))
+    }
+}
+
+/// The API server leaves the kind out of the items of a typed list, such as a `PodList`.
+pub(super) fn implied_kind<'a>(list: &'a Value, item: &Value) -> Option<&'a str> {
+    let is_bare = item["kind"].is_null() && item["apiVersion"].is_null() && !is_resource_list(list);
+    resource::kind(list).strip_suffix("List").filter(|kind| is_bare && !kind.is_empty())
 }
 
 /// Whether a value only holds objects: a `List`, a `PodList`, a `ResourceList`.
@@ -69,29 +85,38 @@ impl Input {
     pub fn items(&self) -> Vec<Item<'_>> {
         fn collect<'a>(item: Item<'a>, items: &mut Vec<Item<'a>>) {
             if is_list(item.cursor.value) {
-                item.cursor.get("items").items().for_each(|cursor| collect(Item { cursor, ..item }, items));
+                item.cursor
+                    .get("items")
+                    .items()
+                    .for_each(|cursor| collect(Item { cursor, list: item.cursor.value, ..item }, items));
             } else if !is_inert(item.cursor.value) {
                 items.push(item);
             }
         }
         let mut items = Vec::with_capacity(self.documents.len());
         for (at, document) in self.documents.iter().enumerate() {
-            collect(Item { document: at, cursor: document.root() }, &mut items);
+            collect(Item { document: at, cursor: document.root(), list: &NULL }, &mut items);
         }
         items
     }
 
     /// Reports what is odd in the text.
     pub(super) fn report_oddities(&self, items: &[Item<'_>], report: &mut Report) {
+        for item in items.iter().filter(|item| resource::kind(item.cursor.value).is_empty()) {
+            if implied_kind(item.list, item.cursor.value).is_none() {
+                let warning = Finding::warning(Id::KindMissing, "this has no `kind`, so it passes through as it is");
+                report.add(warning.located(item.cursor.location()));
+            }
+        }
         for (at, document) in self.documents.iter().enumerate() {
             let mut tell = |finding: Finding, location: Location| {
                 let starts_before =
                     |item: &Item<'_>| (item.document, item.cursor.location().span.start) <= (at, location.span.start);
                 let id = items.partition_point(starts_before).checked_sub(1).filter(|&id| items[id].document == at);
                 report.add(match id {
-                    Some(id) => finding
-                        .about(id, items[id].cursor.value, Path::default())
-                        .located(quotable(location, items[id])),
+                    Some(id) => {
+                        finding.about(id, &items[id].object(), Path::default()).located(quotable(location, items[id]))
+                    }
                     None => finding.located(location),
                 });
             };
@@ -145,7 +170,7 @@ impl Input {
 
 /// A line can be shown if it is the object's alone, and the object is no Secret.
 fn quotable(location: Location, item: Item<'_>) -> Location {
-    Location { is_quotable: item.cursor.is_block_map() && !resource::is_secret(item.cursor.value), ..location }
+    Location { is_quotable: item.cursor.is_block_map() && !resource::is_secret(&item.object()), ..location }
 }
 
 fn check_shape(cursor: Cursor<'_>) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::input::{Input, Item, SOURCE_COMMENT, is_inert, is_list};
+use super::input::{Input, Item, SOURCE_COMMENT, implied_kind, is_inert, is_list};
 use crate::error::Error;
 use crate::k8s::resource;
 use crate::parallel::{self, Load};
@@ -33,12 +33,18 @@ impl<'a> Arrangement<'a> {
 
     /// The objects that were added at one place, each with those that were added for it.
     fn added_at(&self, place: Origin) -> Vec<Value> {
-        self.added.get(&place).into_iter().flatten().flat_map(|&id| self.with_neighbours(id)).collect()
+        self.added
+            .get(&place)
+            .into_iter()
+            .flatten()
+            .flat_map(|&id| self.around(id, self.objects[id].value.clone()))
+            .collect()
     }
 
-    fn with_neighbours(&self, id: usize) -> Vec<Value> {
+    /// `own`, unless it is null, between the objects that were added before and after `id`.
+    fn around(&self, id: usize, own: Value) -> Vec<Value> {
         let mut values = self.added_at(Origin::Before(id));
-        values.extend(Some(self.objects[id].value.clone()).filter(Value::is_set));
+        values.extend(Some(own).filter(Value::is_set));
         values.extend(self.added_at(Origin::After(id)));
         values
     }
@@ -48,7 +54,12 @@ impl<'a> Arrangement<'a> {
         let rebuilt = |item: &Value| match item {
             _ if is_list(item) => vec![self.rebuild(item, next, Vec::new())],
             _ if is_inert(item) => vec![item.clone()],
-            _ => self.with_neighbours(std::mem::replace(next, *next + 1)),
+            _ => {
+                let id = std::mem::replace(next, *next + 1);
+                let own = self.objects[id].value.clone();
+                let is_bare = own.is_set() && implied_kind(list, item).is_some();
+                self.around(id, if is_bare { own.without("apiVersion").without("kind") } else { own })
+            }
         };
         let items = Value::list(list["items"].items().iter().flat_map(rebuilt).chain(last));
         if items.items() == list["items"].items() { list.clone() } else { list.with("items", items) }

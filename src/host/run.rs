@@ -42,8 +42,7 @@ impl Input {
     ) -> Run<'a> {
         let items = self.items();
         self.report_oddities(&items, &mut report);
-        let Outcome { release, mut report } =
-            stages(policy, items.iter().map(|item| item.cursor.value.clone()).collect(), report);
+        let Outcome { release, mut report } = stages(policy, items.iter().map(|item| item.object()).collect(), report);
         self.locate(&items, &mut report);
         Run { input: self, items, release, report }
     }

@@ -36,7 +36,9 @@ pub fn of(kind: &str, parent: &str, field: &str) -> Option<MergeKey> {
         ("CertificateSigningRequest" | "CustomResourceDefinition" | "ValidatingAdmissionPolicy", _, "conditions") => {
             return None;
         }
-        (_, "status", "conditions") | ("Node", "status", "addresses") => Field("type"),
+        (_, "status", "conditions") | ("ComponentStatus", "", "conditions") | ("Node", "status", "addresses") => {
+            Field("type")
+        }
         ("CustomResourceDefinition", _, "x-kubernetes-validations") => Field("rule"),
         _ => return None,
     })

@@ -5,10 +5,9 @@ use crate::checks::{budgets, psp};
 use crate::k8s::{Class, resource};
 use crate::policy::Policy;
 use crate::release::{Origin, Release};
-use crate::report::{Finding, Id, Report};
+use crate::report::{self, Change, Finding, Id, Report};
 use crate::rules::{self, Context, Occasion, Plan};
-use crate::value::{Path, Value};
-use crate::words;
+use crate::value::{Path, Text, Value};
 
 pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], occasion: Occasion, report: &mut Report) {
     let context = Context::new(release, occasion);
@@ -25,8 +24,17 @@ pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], occasio
 
     let workloads: Vec<_> =
         plans.iter().map(|plan| &plan.workload).filter(|workload| release.is_top_level(workload)).collect();
-    for quota in policy.quotas.iter().filter(|quota| quota.has_total()) {
-        quota.judge_totals(&workloads, &context.autoscalers, report);
+    for quota in policy.quotas.iter().filter(|_| !workloads.is_empty()) {
+        if !workloads.iter().any(|workload| quota.selects(workload)) {
+            report.add(matching::unmatched(
+                true,
+                Id::TargetUnmatched,
+                format!("{} selects no pods", quota.label()),
+                std::iter::empty(),
+            ));
+        } else if quota.has_total() {
+            quota.judge_totals(&workloads, &context.autoscalers, report);
+        }
     }
     let adds_a_budget = policy.extra_objects.iter().any(|(object, _)| resource::kind(object) == budgets::KIND);
     if adds_a_budget || policy.entries.iter().any(|entry| entry.keys.concern_budgets()) {
@@ -70,7 +78,7 @@ fn unhandled(id: usize, object: &Value, release: &Release<'_>) -> Option<(Path, 
 
 fn find_containers(value: &Value) -> Option<Path> {
     let is_container = |item: &Value| item["name"].or(&item["image"]).is_set();
-    let in_entry = |(key, child): &(crate::value::Text, Value)| {
+    let in_entry = |(key, child): &(Text, Value)| {
         let holds_them = (key == "containers" || key == "initContainers") && child.items().iter().any(is_container);
         let rest = if holds_them { Path::default() } else { find_containers(child)? };
         Some(Path::of(&[key]).join(&rest))
@@ -81,7 +89,7 @@ fn find_containers(value: &Value) -> Option<Path> {
 
 /// One finding for each object and key that has changes.
 pub fn report_gaps(release: &Release<'_>, report: &mut Report) {
-    let gap = |changes: &[crate::report::Change]| {
+    let gap = |changes: &[Change]| {
         let first = changes.first()?;
         let object = &release.objects[first.object];
         let (id, message) = match object.origin {
@@ -90,13 +98,7 @@ pub fn report_gaps(release: &Release<'_>, report: &mut Report) {
             }
             _ if object.original.is_null() => (first.object, "it is missing".into()),
             _ if object.value.is_null() => (first.object, "the policy would remove it".into()),
-            _ => {
-                let mut fields: Vec<_> =
-                    changes.iter().filter_map(|change| Some(format!("`{}`", change.path.field()?))).collect();
-                fields.sort();
-                fields.dedup();
-                (first.object, format!("{} would change {}", first.cause.rule, words::list(fields, 6)))
-            }
+            _ => (first.object, format!("{} would change {}", first.cause.origin(), report::fields(changes.iter()))),
         };
         let subject = &release.objects[id];
         Some(Finding::warning(Id::Gap, message).about(id, subject.original.or(&subject.value), first.path.clone()))

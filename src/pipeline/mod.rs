@@ -31,6 +31,7 @@ pub fn check(policy: &Policy, input: Vec<Value>, mut report: Report) -> Outcome<
     let given = Release::new(input, &policy.cluster, &policy.kinds);
     let mut release = given.clone();
     mend(policy, &mut release, Occasion::Render, &mut report);
+    report.findings.retain(|finding| !finding.id.is_about_a_change());
     judging::judge(policy, &given, &matching::plans(policy, &given, Occasion::Render), Occasion::Render, &mut report);
     judging::report_gaps(&release, &mut report);
     finish(policy, release, report)

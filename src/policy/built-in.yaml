@@ -1,4 +1,5 @@
 # The policy that caulk applies when it is given none.
+# For one that is fitted to a chart, run `helm template … | caulk init -`.
 apiVersion: caulk.dev/v1
 kind: Policy
 metadata:

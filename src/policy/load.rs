@@ -115,5 +115,5 @@ fn folder_as_config_map(folder: &Path) -> Result<Arc<Source>, Error> {
         }
     }
     let config_map = map! {"apiVersion" => "v1", "kind" => "ConfigMap", "data" => Value::of_set_entries(data)};
-    Ok(Source::new(folder.to_string_lossy(), yaml::to_yaml(&config_map)))
+    Ok(Source::new(format!("{} (as a ConfigMap)", folder.display()), yaml::to_yaml(&config_map)))
 }

@@ -37,7 +37,7 @@ macro_rules! catalog {
 catalog! {
     InvalidCall "invalid-call" "The command can't run as it was called"
     "An argument is wrong, or a file that it names can't be written."
-    "see `caulk --help`";
+    "see `caulk --help`; under Helm, write each flag as `--post-renderer-args --flag=VALUE`";
 
     InvalidInput "invalid-input" "The manifests can't be read"
     "caulk writes nothing rather than part of a release, because Helm deletes whatever is missing from the output."
@@ -51,12 +51,16 @@ catalog! {
     "kubectl and Helm keep the last value and so does caulk, but the chart's author may have meant both, and kustomize refuses the object."
     "remove the earlier key from the chart, or accept this with `ignore`";
 
+    KindMissing "kind-missing" "A document is no Kubernetes object"
+    "It may be a template that rendered only in part, or the error message of the command before caulk."
+    "check what was piped in, or accept this with `ignore` in a rule without a target";
+
     AliasExpanded "alias-expanded" "An alias was written out"
     "Helm 4 splits a List into documents, which can part an alias from its anchor. No reader takes that, so caulk writes the value in its place."
     "nothing needs doing";
 
-    TargetUnmatched "target-unmatched" "A rule or a patch matches nothing"
-    "When a chart renames an object, the policy stops applying to it. It is only a note for an optional entry, or one that just switches things off."
+    TargetUnmatched "target-unmatched" "A rule, a patch or a quota matches nothing"
+    "When a chart renames an object, the policy stops applying to it. It is only a note for a quota, an optional entry, or one that just switches things off."
     "correct the target, or set `optional: true`";
 
     ContainerUnmatched "container-unmatched" "The policy names a container that doesn't exist"
@@ -214,6 +218,30 @@ catalog! {
     QuotaDaemonSet "quota-daemonset" "A DaemonSet counts as one pod"
     "It runs a pod on each node, and manifests don't tell how many nodes there are."
     "leave room in the total for the other nodes";
+}
+
+impl Id {
+    /// Whether it tells what follows from a change, and so isn't true of input as it stands.
+    pub fn is_about_a_change(self) -> bool {
+        use Id::*;
+        matches!(
+            self,
+            ImageUserUnknown
+                | VolumeOwnership
+                | PrivilegedPort
+                | EmptyDirDrain
+                | CatchAllToleration
+                | ResourcesClamped
+                | AutoscalerRequest
+                | ArgsUnderShell
+                | ReplicasLowered
+                | ReplicasStateful
+                | JobImmutable
+                | PspDeprecated
+                | PspDefaultAccount
+                | AliasExpanded
+        )
+    }
 }
 
 #[cfg(test)]

@@ -35,6 +35,22 @@ pub struct Change {
     pub after: Value,
 }
 
+/// The fields that changes are to, in brief and each once.
+pub fn fields<'a>(changes: impl Iterator<Item = &'a Change>) -> String {
+    let mut names = Vec::new();
+    for change in changes {
+        let name = match change.path.field() {
+            Some(list @ ("add" | "drop")) => format!("capabilities.{list}"),
+            Some(field) => field.to_owned(),
+            None => change.resource.kind.to_string(),
+        };
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    crate::words::list(names, 6)
+}
+
 pub fn between(object: usize, before: &Value, after: &Value, cause: &Cause) -> Vec<Change> {
     let resource = Resource::of(after.or(before));
     let (before, after) = redact::pair(before, after);

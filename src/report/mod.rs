@@ -11,7 +11,7 @@ pub mod terminal;
 use serde::Serialize;
 
 pub use catalog::Id;
-pub use change::{Cause, Change};
+pub use change::{Cause, Change, fields};
 pub use finding::{Finding, Severity};
 
 use crate::parallel::{self, Load};

@@ -47,12 +47,13 @@ fn result(finding: &Finding, ids: &[Id]) -> Json {
             Severity::Error => "error",
         },
         "message": {"text": format!("{}; {}", finding.headline(), finding.help)},
-        "locations": [place],
+        "locations": Json::from_iter(Some(place).filter(|place| *place != json!({}))),
     })
 }
 
 fn uri(path: &str) -> String {
     const RESERVED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
-    percent_encoding::utf8_percent_encode(path.strip_prefix("./").unwrap_or(path), RESERVED).to_string()
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    format!("{scheme}{}", percent_encoding::utf8_percent_encode(path.strip_prefix("./").unwrap_or(path), RESERVED))
 }

@@ -102,6 +102,7 @@ impl Page {
         let hang = " ".repeat(hang);
         let options = textwrap::Options::new(width.saturating_sub(margin).max(NARROWEST))
             .subsequent_indent(&hang)
+            .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         textwrap::fill(&text, options)
     }

@@ -144,15 +144,15 @@ fn no_such_container(severity: Severity, name: &str, role: Role, workload: &Work
 fn take_back_conflicts(before: &Workload<'_>, after: &mut Workload<'_>, editor: &mut Editor<'_, '_>) {
     loop {
         let is_default = |path: &Path| {
-            matches!(path.steps().last(), Some(Step::Key(_)))
-                && before.value.at(path).is_null()
-                && after.value.at(path).is_set()
+            let (old, new) = (before.value.at(path), after.value.at(path));
+            let was_unset = old.is_null() || old.is_list() && !old.has_children();
+            matches!(path.steps().last(), Some(Step::Key(_))) && was_unset && old != new
         };
         let conflict = validity::new_faults(before, after)
             .into_iter()
             .find_map(|fault| Some((fault.paths.into_iter().find(is_default)?, fault.message)));
         let Some((path, message)) = conflict else { return };
-        after.value.put(&path, Value::Null);
+        after.value.put(&path, before.value.at(&path).clone());
         // The maps that were made to hold it go too.
         for parent in path.ancestors() {
             if before.value.at(&parent).is_null() && !after.value.at(&parent).has_children() {

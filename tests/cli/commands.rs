@@ -32,7 +32,7 @@ fn the_built_in_policy_applies_only_without_another() {
     assert!(output.contains("RuntimeDefault") && !output.contains("runAsNonRoot"));
     assert!(output.contains("---\n# Source: shop/templates/web.yaml\napiVersion: policy/v1\n"));
     assert_eq!(with_policy("", &[], web()).ok(), web());
-    run(&mut caulk(&["--config", ""]), web()).fails(2, "can't read");
+    run(&mut caulk(&["--config", ""]), web()).fails(2, "a value is required");
 }
 
 #[test]
@@ -45,6 +45,8 @@ fn later_configs_refine_earlier_ones_and_a_flag_beats_them() {
     let args = ["-c", "first.yaml", "-c", "sub/second.yaml", "--kube-version", "v1.20.3-eks-1", "-n", "shop"];
     let output = run(caulk(&args).current_dir(&files), web()).ok();
     assert!(output.contains("replicas: 4") && output.contains("policy/v1beta1"));
+    let around = run(caulk(&["-c", "first.yaml", "diff", "-c", "sub/second.yaml"]).current_dir(&files), web()).ok();
+    assert!(around.contains("replicas: 4") && around.contains("PodDisruptionBudget"));
     assert!(!output.contains("readinessProbe") && !output.contains("namespace"));
 }
 
@@ -70,6 +72,7 @@ fn the_report_is_written_on_success_and_on_failure() {
     assert_eq!(report(&["--fail-on", "warning"], &web()), (1, true, written));
     let (status, is_empty, written) = report(&[], "a: [");
     assert_eq!((status, is_empty, &written["findings"][0]["id"]), (2, true, &json!("invalid-input")));
+    assert_eq!(report(&["--confg=policy.yaml"], "").2["findings"][0]["id"], "invalid-call");
 
     let unwritable = run(&mut caulk(&["--report", "/absent/report.json"]), web());
     unwritable.fails(2, "can't write /absent/report.json");
@@ -83,7 +86,10 @@ fn check_fails_on_gaps_and_passes_what_the_filter_wrote() {
     assert_eq!(ran.status, 1);
     insta::assert_snapshot!(ran.stdout);
     let mended = with_policy(&policy, &[], web()).ok();
-    assert_eq!(with_policy(&policy, &["check", "-"], mended).ok(), "caulk: no gaps to fill in 1 workload.\n");
+    assert_eq!(
+        with_policy(&policy, &["check", "-"], mended).ok(),
+        "caulk: the check passes, with no gaps to fill in 1 workload.\n"
+    );
 }
 
 #[test]
@@ -135,6 +141,7 @@ fn a_secrets_values_appear_in_no_diff_message_or_report() {
         with_policy(&policy, &["check"], format!("{secret}  c: hunter7: broken\n")),
         with_policy(&policy.replace("extraObjects: [", "extraObjects: [[], "), &["check"], secret),
         run(&mut caulk(&["diff", "-v"]), list.to_string()),
+        run(&mut caulk(&["diff"]), "kind: SecretList\nitems:\n- stringData:\n    a: hunter8\n    a: hunter9\n"),
     ];
     assert!(runs[0].stdout.contains("+  b: (hidden, new)"), "{}", runs[0].stdout);
     for ran in runs {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{deployment, yaml};
 
-const POD_PARTS: [&str; 11] = [
+const POD_PARTS: [&str; 12] = [
     "hostNetwork: true",
     "hostPID: true",
     "os: {name: windows}",
@@ -16,6 +16,7 @@ const POD_PARTS: [&str; 11] = [
     "securityContext: {runAsUser: 1000, fsGroup: 1000}",
     "securityContext: {runAsUser: 0}",
     "securityContext: null",
+    "{hostNetwork: true, securityContext: {sysctls: []}}",
     "volumes: [{name: main-tmp, hostPath: {path: /tmp}}]",
     "tolerations: [{operator: Exists, effect: NoExecute}]",
     "resources: {limits: {memory: 32Mi}}",

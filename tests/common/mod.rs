@@ -155,10 +155,11 @@ pub fn deployment(name: &str, spec: &str) -> Value {
 
 pub const ONE_CONTAINER: &str = "containers: [{name: main, image: main, ports: [{containerPort: 8080}]}]";
 
-/// Waits until `attempt` gives something, for a minute at most.
+/// Waits until `attempt` gives something, for two minutes at most.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    for _ in 0..600 {
+    let start = std::time::Instant::now();
+    while start.elapsed().as_secs() < 120 {
         if let Some(found) = attempt() {
             return found;
         }

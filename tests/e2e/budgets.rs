@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use crate::common::{ONE_CONTAINER, deployment, eventually, policy, project, read, run, stream, with_policy, yaml};
 use crate::tools::{Era, Home};
 
-/// Waits until `count` pods run, and every budget has seen them.
+/// Waits until `count` pods run, and their budget has seen them.
 fn settle(cluster: &Cluster, namespace: &str, count: usize) -> Vec<Value> {
     let pods = eventually("the pods", || {
         Some(cluster.start_pods(namespace))
@@ -19,7 +19,9 @@ fn settle(cluster: &Cluster, namespace: &str, count: usize) -> Vec<Value> {
             status["conditions"][0]["reason"] == "SyncFailed"
                 || status["currentHealthy"] == selected && status["observedGeneration"] == 1
         };
-        cluster.list(namespace, "policy/v1", "PodDisruptionBudget").iter().all(is_current).then_some(())
+        // Of two budgets for one pod, the controller only keeps one current.
+        let budgets = cluster.list(namespace, "policy/v1", "PodDisruptionBudget");
+        (budgets.is_empty() || budgets.iter().any(is_current)).then_some(())
     });
     pods
 }

@@ -237,6 +237,14 @@ fn every_generated_budget_allows_an_eviction_and_shares_no_pod() {
         let namespace = format!("chart-{at}");
         cluster.namespace(&namespace, None);
         for mut object in read_by_kubectl(&mend(name, &policy, chart)) {
+            if object["kind"] == "Deployment" || object["kind"] == "StatefulSet" {
+                // Old API versions are no longer served, and took the template's labels for a missing selector.
+                object["apiVersion"] = "apps/v1".into();
+                if object["spec"]["selector"].is_null() {
+                    object["spec"]["selector"] =
+                        json!({"matchLabels": object["spec"]["template"]["metadata"]["labels"]});
+                }
+            }
             if is_workload(&object) && object["kind"] != "CronJob" {
                 // Only labels and counts matter here, and a real spec needs the rest of its chart.
                 let holder = if object["kind"] == "Pod" { &mut object } else { &mut object["spec"]["template"] };

@@ -56,6 +56,6 @@ fn remedy_for_absence(settings: &PodSecurity, workload: &Workload<'_>) -> Option
             "the image may need root, so caulk leaves this; if it doesn't, set `podSecurity.runAsUser` or `assumeNonRoot: true`",
         )
     } else {
-        Some("caulk fills this when it filters the manifests, unless the policy exempts the container")
+        Some("caulk fills this when it mends the workload, unless the policy exempts the container")
     }
 }

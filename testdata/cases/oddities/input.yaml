@@ -25,3 +25,13 @@ metadata:
   name: bare
 spec:
   containers: [{name: main, image: registry.example/main:1.0}]
+---
+# The items of a typed list take their kind from it. What has no kind at all is reported.
+apiVersion: v1
+kind: PodList
+items:
+- metadata: {name: listed, labels: {app: listed}}
+  spec:
+    containers: [{name: main, image: registry.example/main:1.0}]
+---
+Error: chart not found
