@@ -15,7 +15,7 @@ patches:
             affinity: null
             nodeSelector: {$patch: replace, disk: ssd}
             tolerations: [{key: pool, operator: Exists}]
-            imagePullSecrets: [{$patch: replace}, {name: only}]
+            imagePullSecrets: [{name: added}]
             volumes: [{name: added, emptyDir: {}}, {name: absent, $patch: delete}]
             initContainers: []
             containers:

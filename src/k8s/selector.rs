@@ -29,11 +29,7 @@ impl<'a> Labels<'a> {
 }
 
 fn label_text(value: &Value) -> Text {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null => Text::default(),
-        other => other.to_string().into(),
-    }
+    value.stringified().as_text().cloned().unwrap_or_default()
 }
 
 #[derive(Clone, Debug, PartialEq)]

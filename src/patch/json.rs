@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::Patched;
 use crate::decode::{Invalid, Within};
-use crate::value::Value;
+use crate::value::{Path, Value};
 use crate::{limits, words};
 
 #[derive(Clone, Debug)]
@@ -19,7 +19,11 @@ impl JsonPatch {
     }
 
     pub fn apply(&self, object: &Value) -> Result<Patched, Invalid> {
-        let mut json = Json::from(object.clone());
+        // In kustomize every object has annotations, its own, so patches take that map for granted.
+        let annotations = Path::of(&["metadata", "annotations"]);
+        let mut prepared = object.clone();
+        prepared.put(&annotations, Value::Map(object.at(&annotations).to_map()));
+        let mut json = Json::from(prepared);
         let mut unchanged_lists = Vec::new();
         let mut copied = 0;
         for run in self.0.chunk_by(|a, b| is_argument(a) && is_argument(b) && a.path() == b.path()) {
@@ -40,8 +44,33 @@ impl JsonPatch {
                 "to delete an object, use `$patch: delete`",
             ));
         }
-        Ok(Patched { value: json.into(), unchanged_lists })
+        Ok(Patched { value: with_text_annotations(json.into(), object, &annotations), unchanged_lists })
     }
+}
+
+/// kustomize makes every annotation a string. An empty map goes back to what the `original` had there.
+fn with_text_annotations(mut patched: Value, original: &Value, path: &Path) -> Value {
+    let (before, after) = (original.at(path), patched.at(path).clone());
+    if after.has_children() && after != *before {
+        patched.put(
+            path,
+            Value::Map(after.entries().iter().map(|(key, value)| (key.clone(), value.stringified())).collect()),
+        );
+    } else if !after.has_children() && !before.has_children() && after.is_set() {
+        let metadata = &original["metadata"];
+        let had_key = metadata.entries().iter().any(|(key, _)| key == "annotations");
+        let restored = if had_key {
+            patched["metadata"].with("annotations", before)
+        } else {
+            patched["metadata"].without("annotations")
+        };
+        patched = if restored.has_children() || metadata.is_set() {
+            patched.with("metadata", restored)
+        } else {
+            patched.without("metadata")
+        };
+    }
+    patched
 }
 
 fn read(operation: &Value) -> Result<Operation, Invalid> {
@@ -156,7 +185,7 @@ fn failure(operation: &Operation, kind: &PatchErrorKind) -> Invalid {
             Invalid::new(format!("its test of `{path}` fails"), "compare it with the rendered object")
         }
         PatchErrorKind::InvalidPointer => Invalid::new(
-            format!("the object has no `{path}`"),
+            format!("the object has no `{path}`, or no parent for it"),
             "add its parent first, and write `~1` for a `/` inside a key",
         ),
         other => Invalid::new(format!("at `{path}`: {other}"), "compare it with the rendered object"),

@@ -176,10 +176,8 @@ impl Schema<'_> {
 /// kustomize makes every label and annotation a string, however the patch spells it.
 fn scalar(patch: &Value, path: &Path) -> Value {
     let mut parents = path.fields().rev().skip(1);
-    match (patch, parents.next(), parents.next()) {
-        (Value::Bool(_) | Value::Number(_), Some("labels" | "annotations"), Some("metadata")) => {
-            patch.to_string().into()
-        }
+    match (parents.next(), parents.next()) {
+        (Some("labels" | "annotations"), Some("metadata")) => patch.stringified(),
         _ => patch.clone(),
     }
 }

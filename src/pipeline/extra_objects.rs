@@ -6,15 +6,17 @@ use crate::release::{Origin, Release};
 use crate::report::{Cause, Finding, Id, Report};
 use crate::value::{Path, Value};
 
-/// Tells an object that an earlier run added from one of the chart's with the same name.
+/// Tells an object that an earlier run added from one of the chart's with the same name. Its value is the
+/// `Kind/name` in the policy, which a patch may have changed on the object.
 const MARK: &str = "caulk.dev/extra-object";
 
 pub fn add(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
     let input_length = release.objects.len();
     for (extra, location) in &policy.extra_objects {
-        let mut value = extra.clone();
-        value.put(&Path::of(&["metadata", "annotations", MARK]), "true".into());
-        let twin = release.present().take(input_length).find(|(_, object)| is_same_object(object, extra, release));
+        let (mut value, mark) = (extra.clone(), Value::from(Resource::of(extra).to_string()));
+        value.put(&Path::of(&["metadata", "annotations", MARK]), mark.clone());
+        let twin =
+            release.present().take(input_length).find(|(_, object)| is_same_object(object, extra, &mark, release));
         let (id, before) = match twin.map(|(id, object)| (id, object.clone())) {
             None => (release.add(value, origin(extra, release)), Value::Null),
             Some((id, twin)) if resource::annotation(&twin, MARK).is_set() => {
@@ -38,11 +40,13 @@ pub fn add(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
     }
 }
 
-fn is_same_object(a: &Value, b: &Value, release: &Release<'_>) -> bool {
-    let namespaces = release.cluster.namespace_of(a).zip(release.cluster.namespace_of(b));
-    resource::name(a) == resource::name(b)
-        && resource::is(a, resource::group(b), resource::kind(b))
-        && namespaces.is_none_or(|(a, b)| a == b)
+fn is_same_object(object: &Value, extra: &Value, mark: &Value, release: &Release<'_>) -> bool {
+    let namespaces = release.cluster.namespace_of(object).zip(release.cluster.namespace_of(extra));
+    let is_namesake =
+        resource::name(object) == resource::name(extra) && resource::kind(object) == resource::kind(extra);
+    (is_namesake || resource::annotation(object, MARK) == mark)
+        && resource::group(object) == resource::group(extra)
+        && namespaces.is_none_or(|(ours, theirs)| ours == theirs)
 }
 
 fn has_all_of(whole: &Value, part: &Value) -> bool {

@@ -73,7 +73,7 @@ catalog! {
 
     MalformedWorkload "malformed-workload" "A workload doesn't have the shape of its kind"
     "A field that caulk would fill is missing or holds another type of value, and filling never overrides."
-    "mend the chart, or replace the field with a patch";
+    "mend the chart or patch the field; for a custom kind, check its paths in `workloadKinds`";
 
     InvalidResult "invalid-result" "The policy would make a valid workload invalid"
     "The API server would refuse the result, or its pods could not start."

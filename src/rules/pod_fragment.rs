@@ -8,7 +8,7 @@ use super::editor::Editor;
 use super::layers::Layers;
 use super::rule::Rule;
 use super::switch::Setting;
-use crate::checks::validity;
+use crate::checks::validity::{self, Fault};
 use crate::decode::{self, Invalid, Within};
 use crate::k8s::{Role, Workload, merge_keys};
 use crate::patch::overlay::{Mode, overlay};
@@ -148,9 +148,8 @@ fn take_back_conflicts(before: &Workload<'_>, after: &mut Workload<'_>, editor: 
             let was_unset = old.is_null() || old.is_list() && !old.has_children();
             matches!(path.steps().last(), Some(Step::Key(_))) && was_unset && old != new
         };
-        let conflict = validity::new_faults(before, after)
-            .into_iter()
-            .find_map(|fault| Some((fault.paths.into_iter().find(is_default)?, fault.message)));
+        let mut conflicts = validity::new_faults(before, after).into_iter().chain(shadowed(before, after));
+        let conflict = conflicts.find_map(|fault| Some((fault.paths.into_iter().find(is_default)?, fault.message)));
         let Some((path, message)) = conflict else { return };
         after.value.put(&path, before.value.at(&path).clone());
         // The maps that were made to hold it go too.
@@ -161,4 +160,24 @@ fn take_back_conflicts(before: &Workload<'_>, after: &mut Workload<'_>, editor: 
         }
         editor.tell(path.clone(), Finding::warning(Id::DefaultSkipped, format!("`{path}` isn't filled: {message}")));
     }
+}
+
+/// Fields that take the place of something that the chart set under another name.
+fn shadowed(before: &Workload<'_>, after: &Workload<'_>) -> Vec<Fault> {
+    let mut found = Vec::new();
+    let mut compare = |path: Path, charts: &Value, what: &str| {
+        if charts.is_set() && after.value.at(&path) != charts {
+            found.push(Fault { paths: vec![path], message: format!("it would override the chart's {what}") });
+        }
+    };
+    compare(after.spec_path(&["serviceAccountName"]), &before.spec()["serviceAccount"], "`serviceAccount`");
+    for container in before.containers() {
+        for (field, inherited) in before.security().entries() {
+            compare(container.path(&["securityContext", field]), inherited, "value for the pod");
+        }
+        for (name, limit) in container.value["resources"]["limits"].entries() {
+            compare(container.path(&["resources", "requests", name]), limit, "limit, which stands in for the request");
+        }
+    }
+    found
 }

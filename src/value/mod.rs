@@ -156,6 +156,12 @@ impl Value {
         }
     }
 
+    /// A number or a boolean as a string, and anything else as it is.
+    #[must_use]
+    pub fn stringified(&self) -> Self {
+        if matches!(self, Self::Bool(_) | Self::Number(_)) { self.to_string().into() } else { self.clone() }
+    }
+
     /// What kind of value this is, for messages that must not show the value itself.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -117,6 +117,7 @@ impl Scribe {
                     self.out += &label;
                     self.flow(value, column + 1);
                     self.out += "}";
+                    self.comment();
                     continue;
                 }
                 _ => self.out += &label,

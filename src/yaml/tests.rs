@@ -93,6 +93,7 @@ fn new_lines_follow_the_indentation_and_line_ends() {
 #[test]
 fn empty_values_are_filled_and_keep_their_comments() {
     edits("a: # why\nb: {}\nc: []\n", "{a: {x: 1}, b: {x: 1}, c: [1]}", "a: # why\n  x: 1\nb:\n  x: 1\nc:\n  - 1\n");
+    edits("a: [ # one\n  # two\n]\n", "a: [1]", "a: # one\n  # two\n  - 1\n");
     edits("a:\n  {}\nb: null\n", "{a: {x: 1}, b: 2}", "a:\n  x: 1\nb: 2\n");
     edits("a: {}\n  # x: 0\nb: 1\n", "{a: {x: 1}, b: 1}", "a:\n  # x: 0\n  x: 1\nb: 1\n");
 }
@@ -148,6 +149,7 @@ fn a_merge_is_overridden_where_it_can_stay_and_written_out_where_not() {
     let merged = "a: &s {x: 1, z: 1}\nb:\n  <<: *s\n";
     edits(merged, "{a: {x: 1, z: 1}, b: {x: 2, z: 1}}", "a: &s {x: 1, z: 1}\nb:\n  <<: *s\n  x: 2\n");
     edits(merged, "{a: {x: 1, z: 1}, b: {z: 1}}", "a: &s {x: 1, z: 1}\nb:\n  z: 1\n");
+    edits("a: &s {x: 1}\nb:\n- <<: *s # why\n", "{a: {x: 2}, b: [{x: 1}]}", "a: &s {x: 2}\nb:\n- # why\n  x: 1\n");
     edits("a: 1\na: 2\n", "a: 3", "a: 1\na: 3\n");
 }
 

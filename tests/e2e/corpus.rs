@@ -189,6 +189,7 @@ fn patches_give_what_kustomize_gives() {
             }
         }
     }
+    println!("{changed} of {compared} objects were patched");
     assert_eq!(disagreements, [""; 0]);
     assert!(compared > 1200 && changed > 1200, "{changed} of {compared}");
 }
@@ -210,15 +211,22 @@ fn own_patch(workload: &Value) -> Option<String> {
         }]}}},
     });
     patch = without_nulls(&patch);
+    if container["volumeMounts"][0].is_object() {
+        patch["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] =
+            json!([{"$patch": "replace"}, container["volumeMounts"][0]]);
+    }
     patch["spec"]["template"]["spec"]["containers"][0]["livenessProbe"] = Value::Null;
     Some(format!("  - {}\n", json!({"patch": serde_yaml::to_string(&patch).unwrap()})))
 }
 
-/// kustomize collapses the items of a keyed list that share a key.
+/// kustomize collapses the items of a keyed list that share a key, or would but for a missing protocol.
 fn is_a_documented_difference(object: &Value) -> bool {
     let repeats = |list: &Value, key: &str| {
-        let keys: Vec<_> = list.as_array().into_iter().flatten().map(|item| (&item[key], &item["protocol"])).collect();
-        keys.iter().enumerate().any(|(at, key)| keys[..at].contains(key))
+        let items = list.as_array().map_or(&[][..], Vec::as_slice);
+        let collide = |a: &Value, b: &Value| {
+            a[key] == b[key] && (a["protocol"] == b["protocol"] || a["protocol"].is_null() || b["protocol"].is_null())
+        };
+        items.iter().enumerate().any(|(at, item)| items[..at].iter().any(|earlier| collide(earlier, item)))
     };
     let mut containers = ["containers", "initContainers"]
         .iter()

@@ -19,6 +19,8 @@ use crate::words;
 
 const AUTO: &str = "auto";
 const LIVENESS: &str = PROBES[0];
+/// Three, the default, would give a program only half a minute to start.
+const STARTUP_FAILURES: i64 = 30;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -43,6 +45,11 @@ impl Probes {
     fn choices(&self) -> [&Value; 3] {
         [&self.liveness, &self.readiness, &self.startup]
     }
+}
+
+/// `auto`, or timings that a later rule laid over it, which are marked with that word as a key.
+fn is_auto(choice: &Value) -> bool {
+    choice.str() == AUTO || choice[AUTO].is_set()
 }
 
 fn is_wanted(choice: &Value) -> bool {
@@ -75,7 +82,12 @@ impl Setting for Probes {
     fn refine(&mut self, later: &Self) {
         let choices = [&mut self.liveness, &mut self.readiness, &mut self.startup];
         for (earlier, later) in choices.into_iter().zip(later.choices()).filter(|(_, later)| later.is_set()) {
+            let has_handler = PROBE_HANDLERS.iter().any(|handler| later[handler].is_set());
+            let stays_auto = is_auto(earlier) && later.is_map() && !has_handler;
             *earlier = overlay(earlier, later, Mode::Override, LIVENESS);
+            if earlier.is_map() {
+                *earlier = if stays_auto { earlier.with(AUTO, true) } else { earlier.without(AUTO) };
+            }
         }
     }
 
@@ -100,7 +112,7 @@ impl Rule for Probes {
             for (field, choice) in absent {
                 match choose(field, choice, &liveness, container, &workload, editor) {
                     Ok((probe, reason)) => {
-                        if field == LIVENESS && choice.is_map() {
+                        if field == LIVENESS && !is_auto(choice) {
                             liveness = probe.clone();
                         }
                         editor.set(&container.path(&[field]), probe, reason);
@@ -135,7 +147,7 @@ fn choose(
     if !container.is_long_lived() {
         return Err("it is an ordinary init container");
     }
-    if choice.is_map() {
+    if !is_auto(choice) {
         let port = choice["httpGet"]["port"].or(&choice["tcpSocket"]["port"]);
         let is_unknown_name =
             port.as_int().is_none() && port.is_set() && container.ports().iter().all(|own| own["name"] != *port);
@@ -147,11 +159,14 @@ fn choose(
     if port::is_metrics_sidecar(container, workload) {
         return Err("it is a metrics-only sidecar, whose failure shouldn't take the pod out of service");
     }
-    if liveness.has_children() {
-        return Ok((liveness.without("terminationGracePeriodSeconds"), "the same check as its liveness probe"));
+    let (mut probe, reason) = if liveness.has_children() {
+        (liveness.without("terminationGracePeriodSeconds"), "the same check as its liveness probe")
+    } else {
+        let port = port::serving(container, || editor.context.service_ports(workload))?;
+        (map! {"tcpSocket" => map! {"port" => port}}, "a TCP check of its serving port")
+    };
+    if field == "startupProbe" && probe["failureThreshold"].as_int() < Some(STARTUP_FAILURES) {
+        probe = probe.with("failureThreshold", STARTUP_FAILURES);
     }
-    let port = port::serving(container, || editor.context.service_ports(workload))?;
-    // Three failures, the default, would give a program only half a minute to start.
-    let patience = (field == "startupProbe").then_some(30);
-    Ok((map! {"tcpSocket" => map! {"port" => port}, "failureThreshold" => patience}, "a TCP check of its serving port"))
+    Ok((if choice.is_map() { overlay(&probe, &choice.without(AUTO), Mode::Override, field) } else { probe }, reason))
 }

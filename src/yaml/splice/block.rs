@@ -127,6 +127,14 @@ impl Splicer<'_> {
             self.copy_to(scan::previous_line_end(self.text, extent.start));
         }
         self.skip_to(extent.end);
+        // A merge is only dropped to be written out, so what its comment says still holds.
+        let after_value = &self.text[self.span(block.children[at].value).end.min(extent.end)..extent.end];
+        for comment in scan::comments(after_value).filter(|_| self.text[extent.start..].starts_with("<<:")) {
+            let lines = if block.is_open { [comment, ""] } else { ["", comment] };
+            self.out.push_str(lines[0]);
+            self.emitter().new_line(block.column);
+            self.out.push_str(lines[1]);
+        }
         if follows_block_scalar {
             self.skip_blank_lines();
         }
@@ -155,7 +163,10 @@ impl Splicer<'_> {
         };
         // Comments on lines of their own keep their lines; the first one beside the old value moves beside the key.
         let (beside, below) = after.split_at(scan::line_end(after, 0));
-        let mut comments = scan::comments(before).chain(scan::comments(beside)).peekable();
+        let is_empty_brackets = matches!(shape, Shape::FlowMap | Shape::FlowList) && self.layout.subtree(id).len() == 1;
+        let inside = if is_empty_brackets { &text[span] } else { "" };
+        let mut comments =
+            scan::comments(before).chain(scan::comments(inside)).chain(scan::comments(beside)).peekable();
 
         self.copy_to(start);
         self.skip_to(end);
