@@ -63,11 +63,11 @@ pub struct Filtered {
 ///
 /// If the manifests or the policy can't be read, or with the first finding that is an error.
 pub fn filter(manifests: &str, policy: Option<&str>) -> Result<Filtered, Error> {
-    let input = host::Input::read(&[Purpose::Manifests.read("manifests", manifests.as_bytes())?])?;
     let mut given = policy::Policy::default();
     if let Some(text) = policy {
         given.add_source(&Purpose::Policy.read("policy", text.as_bytes())?, std::path::Path::new(""))?;
     }
+    let input = host::Input::read(&[Purpose::Manifests.read("manifests", manifests.as_bytes())?], &given)?;
     let policy = input.complete(given, &k8s::Cluster::default())?;
     let run = input.filter(&policy, true);
     match run.report.findings.iter().find(|finding| finding.severity == report::Severity::Error) {

@@ -12,8 +12,7 @@ use crate::words;
 
 pub fn run(options: &Options, paths: &[PathBuf], format: Format) -> Result<Status, Error> {
     let judge = || {
-        let input = inputs::read(paths)?;
-        let policy = inputs::policy(options, &input)?;
+        let (input, policy) = inputs::with_policy(paths, options)?;
         let run = input.check(&policy);
         Ok((run.release.workloads().len(), run.report))
     };

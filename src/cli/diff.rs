@@ -21,8 +21,7 @@ const REASON: Style = AnsiColor::Yellow.on_default();
 const HUNK: Style = AnsiColor::Cyan.on_default();
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
-    let input = inputs::read(paths)?;
-    let policy = inputs::policy(options, &input)?;
+    let (input, policy) = inputs::with_policy(paths, options)?;
     let run = input.filter(&policy, true);
     let status = Status::of(&run.report, options);
     let page = console::page(options.detail(), &std::io::stdout());

@@ -5,11 +5,14 @@ use super::console::{self, Status};
 use super::inputs;
 use crate::error::Error;
 use crate::host::Input;
+use crate::policy::Policy;
 use crate::report::Report;
 
 pub fn run(options: &Options) -> Result<Status, Error> {
-    let input = inputs::read(&[])?;
-    let status = filter(&input, options).or_else(|error| {
+    // The input is read even for a bad policy, since a ResourceList must come back.
+    let given = Policy::load(&options.configs());
+    let input = inputs::read(&[], given.as_ref().unwrap_or(&Policy::default()))?;
+    let status = given.and_then(|given| filter(&input, given, options)).or_else(|error| {
         // A function's host reads results, and takes missing items as deleted.
         let finding = error.into_finding();
         console::print_all(&input.refusal(&Report::from(finding.clone()))?)?;
@@ -20,8 +23,8 @@ pub fn run(options: &Options) -> Result<Status, Error> {
     status
 }
 
-fn filter(input: &Input, options: &Options) -> Result<Status, Error> {
-    let policy = inputs::policy(options, input)?;
+fn filter(input: &Input, given: Policy, options: &Options) -> Result<Status, Error> {
+    let policy = input.complete(given, &options.cluster())?;
     let run = input.filter(&policy, options.report().is_some());
     let status = Status::of(&run.report, options);
     let output = if status == Status::Done { run.output()? } else { input.refusal(&run.report)? };

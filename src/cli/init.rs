@@ -20,12 +20,12 @@ pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     if paths.is_empty() {
         return console::print(BUILT_IN);
     }
-    let input = inputs::read(paths)?;
     let cluster = options.cluster();
 
     // The general rule is tried on the render, and what it leaves short of the level gets an exemption.
     let mut trial = Policy::default();
     trial.add_source(&Source::new("init", general(&cluster, &[])), Path::new(""))?;
+    let input = inputs::read(paths, &trial)?;
     let run = input.filter(&trial, false);
     let bets = run.report.findings.iter().filter(|finding| finding.id == Id::ImageUserUnknown);
     let bets: Vec<_> = bets.filter_map(|finding| Some(finding.subject.as_ref()?.resource.to_string())).collect();

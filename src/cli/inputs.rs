@@ -17,7 +17,7 @@ use crate::report::Id;
 use crate::source::Source;
 
 /// All paths make one release. With none, standard input is read, unless it would wait for a keyboard.
-pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
+pub fn read(paths: &[PathBuf], policy: &Policy) -> Result<Input, Error> {
     if paths.is_empty() && io::stdin().is_terminal() {
         console::eprint_styled(&format!("{}\n", Args::command().render_help().ansi()));
         return Err(Error::new(Id::InvalidCall, "there is no input", "pipe manifests in: `helm template … | caulk`"));
@@ -32,12 +32,15 @@ pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
             sources.push(Purpose::Manifests.read_file(path)?);
         }
     }
-    Input::read(&sources)
+    Input::read(&sources, policy)
 }
 
-/// The policy of a run over `input`.
-pub fn policy(options: &Options, input: &Input) -> Result<Policy, Error> {
-    input.complete(Policy::load(&options.configs())?, &options.cluster())
+/// The manifests, and the whole policy for them.
+pub fn with_policy(paths: &[PathBuf], options: &Options) -> Result<(Input, Policy), Error> {
+    let given = Policy::load(&options.configs())?;
+    let input = read(paths, &given)?;
+    let policy = input.complete(given, &options.cluster())?;
+    Ok((input, policy))
 }
 
 fn read_folder(folder: &Path) -> Result<Vec<Arc<Source>>, Error> {

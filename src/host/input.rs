@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::error::Error;
 use crate::k8s::resource::{self, HELM_TEMPLATE};
-use crate::policy;
+use crate::policy::{self, Policy};
 use crate::report::{Finding, Id, Report};
 use crate::source::{Location, Source, mentions_secret};
 use crate::value::{NULL, Path, Text, Value};
-use crate::yaml::{self, Cursor, Dialect, Document};
+use crate::yaml::{self, Cursor, Dialect, Document, Unread};
 
 pub(super) const SOURCE_COMMENT: &str = "# Source: ";
 
@@ -58,11 +58,18 @@ pub(super) fn is_inert(value: &Value) -> bool {
 }
 
 impl Input {
-    pub fn read(sources: &[Arc<Source>]) -> Result<Self, Error> {
+    /// The schemas in CRDs are most of some charts, and get no values unless `policy` can reach them.
+    pub fn read(sources: &[Arc<Source>], policy: &Policy) -> Result<Self, Error> {
+        let is_schema: Unread = |entries, key| {
+            key == "spec" && entries.iter().any(|(key, kind)| key == "kind" && kind.str() == resource::CRD)
+        };
+        let unread = (!policy.may_reach_any_object()).then_some(is_schema);
         let mut documents = Vec::new();
         for source in sources {
-            documents
-                .extend(yaml::read(source, Dialect::Kubectl).map_err(|error| Error::of_yaml(Id::InvalidInput, error))?);
+            documents.extend(
+                yaml::read_but(source, Dialect::Kubectl, unread)
+                    .map_err(|error| Error::of_yaml(Id::InvalidInput, error))?,
+            );
         }
         documents.iter().try_for_each(|document| check_shape(document.root()))?;
         Ok(Self { documents })

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::value::{Text, Value};
 
+pub const CRD: &str = "CustomResourceDefinition";
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 pub const HOOK: &str = "helm.sh/hook";
 /// How Helm 4 tells which template an object came from.

@@ -68,7 +68,7 @@ fn unhandled(id: usize, object: &Value, release: &Release<'_>) -> Option<(Path, 
         let help = "turn it off with the chart's values or delete it with a patch; for an older cluster, pass `--kube-version`";
         return Some((Path::of(&["kind"]), Finding::warning(Id::PspUnavailable, message).help(help)));
     }
-    if resource::kind(object) == "CustomResourceDefinition" {
+    if resource::kind(object) == resource::CRD {
         return None;
     }
     let path = find_containers(object)?;

@@ -33,3 +33,10 @@ pub struct Policy {
     /// Every file that was read, for a server to tell when one changes.
     pub sources: Vec<Arc<Source>>,
 }
+
+impl Policy {
+    /// Whether it may read or change more of an object that is no workload than its metadata.
+    pub fn may_reach_any_object(&self) -> bool {
+        !self.patches.is_empty() || !self.extra_objects.is_empty()
+    }
+}

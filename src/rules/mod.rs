@@ -143,6 +143,7 @@ impl Keys {
     }
 
     /// The keys that ask for objects to be made.
+    #[cfg(feature = "serve")]
     pub fn generating(&self) -> impl Iterator<Item = &'static str> {
         let wanted = [
             ("podDisruptionBudget", self.budget.as_ref().is_some_and(|key| !key.only_exempts())),

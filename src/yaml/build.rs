@@ -8,6 +8,7 @@ use super::error::Problem;
 use super::events::{self, Event, Events, Failure, General, Simple};
 use super::layout::{Layout, Node, NodeId, Shape, Written};
 use super::scalar::Dialect;
+use super::skim::skim;
 use crate::limits;
 use crate::value::{Map, Text, Value};
 
@@ -19,17 +20,21 @@ pub struct Anchored {
     height: usize,
 }
 
+/// Tells, from a document's entries so far, that the value of its next key is of no use. It may then read as null.
+pub type Unread = fn(&[(Text, Value)], &str) -> bool;
+
 /// What the documents of one stream have in common.
 pub struct Stream {
     dialect: Dialect,
+    unread: Option<Unread>,
     expansion: AtomicUsize,
     /// Helm 4 unwraps a `List` into documents, which can leave an alias in another document than its anchor.
     pub earlier_anchors: HashMap<Text, Anchored>,
 }
 
 impl Stream {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, expansion: AtomicUsize::new(0), earlier_anchors: HashMap::default() }
+    pub fn new(dialect: Dialect, unread: Option<Unread>) -> Self {
+        Self { dialect, unread, expansion: AtomicUsize::new(0), earlier_anchors: HashMap::default() }
     }
 }
 
@@ -44,12 +49,19 @@ pub struct Built {
 }
 
 pub fn build(text: &str, stream: &Stream) -> Result<Built, Failure> {
-    build_from(Simple::new(text), text, stream).or_else(|_| build_from(General::new(text), text, stream))
+    build_from(Simple::new(text), text, stream, stream.unread)
+        .or_else(|_| build_from(General::new(text), text, stream, None))
 }
 
-fn build_from<'a>(events: impl Events<'a>, text: &str, stream: &Stream) -> Result<Built, Failure> {
+fn build_from<'a>(
+    events: impl Events<'a>,
+    text: &str,
+    stream: &Stream,
+    unread: Option<Unread>,
+) -> Result<Built, Failure> {
     let mut builder = Builder {
         stream,
+        unread,
         events,
         built: Built::default(),
         anchors: HashMap::default(),
@@ -71,6 +83,7 @@ fn build_from<'a>(events: impl Events<'a>, text: &str, stream: &Stream) -> Resul
 
 struct Builder<'s, E> {
     stream: &'s Stream,
+    unread: Option<Unread>,
     events: E,
     built: Built,
     anchors: HashMap<usize, (NodeId, Anchored)>,
@@ -135,6 +148,14 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         Ok(value)
     }
 
+    fn pass_over(&mut self, node: &events::Node<'a>) -> Result<Value, Failure> {
+        let end = skim(&mut self.events, node, 1, &mut Vec::new()).ok_or(events::GAVE_UP)?;
+        let mut whole = Node::new(node.shape, node.span.start, false, false);
+        whole.close(end, self.built.layout.nodes.len() + 1);
+        self.built.layout.nodes.push(whole);
+        Ok(Value::Null)
+    }
+
     fn expand(&mut self, id: NodeId, alias: &events::Node<'_>, depth: usize) -> Result<Value, Problem> {
         let (anchor, of) = match alias.anchor {
             0 => (None, self.stream.earlier_anchors.get(&*alias.text).ok_or(Problem::UnknownAlias)?),
@@ -174,7 +195,8 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             let key = key_text(self.node(key, depth + 1)?).ok_or((Problem::BadKey, start))?;
             let value = self.child(last)?.map_err(|_| (Problem::BadKey, start))?;
             last = self.built.layout.nodes.len();
-            let mut value = self.node(value, depth + 1)?;
+            let is_unread = depth == 0 && !is_merge && self.unread.is_some_and(|unread| unread(&self.entries, &key));
+            let mut value = if is_unread { self.pass_over(&value)? } else { self.node(value, depth + 1)? };
             if is_merge {
                 merges.push(self.entries.len() - first);
                 value = merged(&value).ok_or((Problem::BadMerge, start))?;

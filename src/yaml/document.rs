@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::build::{self, Built, Stream};
+use super::build::{self, Built, Stream, Unread};
 use super::emit::{Emitter, Style};
 use super::error::{Error, Problem};
 use super::layout::{NodeId, ROOT, Shape};
@@ -23,8 +23,13 @@ pub struct Document {
 
 /// Reads every document of `source`, the empty ones too: their texts add up to the source's, but for a byte order mark.
 pub fn read(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Error> {
+    read_but(source, dialect, None)
+}
+
+/// Like [`read`], but faster where much is `unread`. A document with such a value can't be edited.
+pub fn read_but(source: &Arc<Source>, dialect: Dialect, unread: Option<Unread>) -> Result<Vec<Document>, Error> {
     let ranges = split::documents(&source.text);
-    let mut stream = Stream::new(dialect);
+    let mut stream = Stream::new(dialect, unread);
     let build = |range: &Range<usize>, stream: &Stream| build::build(&source.text[range.clone()], stream);
     let results = parallel::map(Load::Bytes(source.text.len()), &ranges, |range| build(range, &stream));
 

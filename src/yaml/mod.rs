@@ -13,13 +13,15 @@ mod layout;
 mod properties;
 mod scalar;
 mod scan;
+mod skim;
 mod splice;
 mod split;
 #[cfg(test)]
 mod tests;
 mod verify;
 
-pub use document::{Cursor, Document, read};
+pub use build::Unread;
+pub use document::{Cursor, Document, read, read_but};
 pub use emit::{inline, to_yaml};
 pub use error::Error;
 #[cfg(fuzzing)]

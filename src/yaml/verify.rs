@@ -1,7 +1,7 @@
 //! Reads a rewritten document back, to prove that it means what was intended.
 
 use super::build::{self, Stream};
-use super::events::{Event, Events, General, Node, Simple};
+use super::events::{Event, Events, General, Simple};
 use super::layout::Shape;
 use super::scalar::Dialect;
 use crate::value::{Finder, Value};
@@ -9,7 +9,7 @@ use crate::value::{Finder, Value};
 pub fn reads_as(text: &str, expected: &Value) -> bool {
     matches_in_one_pass(Simple::new(text), expected)
         || matches_in_one_pass(General::new(text), expected)
-        || build::build(text, &Stream::new(Dialect::Kubectl)).is_ok_and(|built| built.value == *expected)
+        || build::build(text, &Stream::new(Dialect::Kubectl, None)).is_ok_and(|built| built.value == *expected)
 }
 
 /// Compares events with the value as they come, which builds nothing. A document that only a full reading can settle,
@@ -44,7 +44,7 @@ fn entries_match<'a>(events: &mut impl Events<'a>, expected: &Value) -> bool {
     let mut order = Vec::new();
     for count in 0..entries.len() {
         let Ok(Event::Node(key)) = events.next() else { return false };
-        let Some(at) = finder.position(&key.text, count).filter(|_| is_string_key(&key)) else { return false };
+        let Some(at) = finder.position(&key.text, count).filter(|_| key.is_string_key()) else { return false };
         if at != count || !order.is_empty() {
             order.extend(order.len()..count);
             order.push(at);
@@ -55,10 +55,4 @@ fn entries_match<'a>(events: &mut impl Events<'a>, expected: &Value) -> bool {
     }
     order.sort_unstable();
     order.iter().copied().eq(0..order.len())
-}
-
-fn is_string_key(key: &Node<'_>) -> bool {
-    matches!(key.shape, Shape::Plain | Shape::SingleQuoted | Shape::DoubleQuoted)
-        && !key.is_merge_key()
-        && matches!(key.non_string(Dialect::Kubectl), Ok(None))
 }

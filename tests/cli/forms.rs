@@ -85,6 +85,17 @@ fn a_dump_of_a_cluster_gets_one_budget_for_a_deployment_and_its_replica_set() {
 }
 
 #[test]
+fn a_schema_that_no_rule_reads_is_still_checked_and_can_be_patched() {
+    let crd = |spec: &str| format!("kind: CustomResourceDefinition\nspec:\n  names:\n{spec}metadata:\n  name: a\n");
+    let plain = crd("    kind: A\n");
+    assert_eq!(run(&mut caulk(&[]), &plain).ok(), plain);
+    assert!(run(&mut caulk(&[]), crd("    kind: A\n    kind: B\n")).stderr.contains("duplicate-key"));
+    run(&mut caulk(&[]), crd("    kind: .inf\n")).fails(2, "stdin:4");
+    let patch = policy("patches: [{target: {}, patch: 'spec: {names: {plural: as}}'}]");
+    assert_eq!(with_policy(&patch, &[], &plain).ok(), crd("    kind: A\n    plural: as\n"));
+}
+
+#[test]
 fn empty_input_is_no_error_even_for_a_rule_with_a_target() {
     for input in ["", "\n", "---\n# Source: chart/templates/off.yaml\n"] {
         assert_eq!(with_policy(&policy("rules: [{target: {name: web}, probes: true}]"), &[], input).ok(), input);

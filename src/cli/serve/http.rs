@@ -58,9 +58,11 @@ async fn route(request: Request<Incoming>, watched: &Watched) -> Response<Full<B
         Ok(Err(_)) => return plain(StatusCode::BAD_REQUEST, "the body broke off"),
         Err(_) => return plain(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"),
     };
-    match admission::review(&watched.policy(), endpoint, &body) {
-        Ok(review) => response(StatusCode::OK, "application/json", review),
-        Err(malformed) => plain(StatusCode::BAD_REQUEST, &malformed.to_string()),
+    let policy = watched.policy();
+    match tokio::task::spawn_blocking(move || admission::review(&policy, endpoint, &body)).await {
+        Ok(Ok(review)) => response(StatusCode::OK, "application/json", review),
+        Ok(Err(malformed)) => plain(StatusCode::BAD_REQUEST, &malformed.to_string()),
+        Err(_) => plain(StatusCode::INTERNAL_SERVER_ERROR, "the review was cut short"),
     }
 }
 

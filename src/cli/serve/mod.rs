@@ -35,7 +35,14 @@ pub fn run(options: &Options, server: &Server) -> Result<Status, Error> {
     let failure = |cause: std::io::Error| {
         Error::new(Id::InvalidCall, format!("can't listen on {}: {cause}", server.listen), "check `--listen`")
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build().map_err(failure)?;
+    // One thread does the I/O, and others the reviews. The threaded scheduler would also link libm, and so slow the
+    // start of every command.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(2 * cores)
+        .enable_all()
+        .build()
+        .map_err(failure)?;
     runtime.block_on(listen(server, &watched)).map_err(failure)?;
     Ok(Status::Done)
 }

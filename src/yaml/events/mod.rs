@@ -20,6 +20,9 @@ use crate::value::{Text, Value};
 /// A problem and its offset in the document.
 pub type Failure = (Problem, usize);
 
+/// The failure of a shortcut. It is never shown: the general reader starts over.
+pub const GAVE_UP: Failure = (Problem::Unverified, 0);
+
 #[derive(Debug, PartialEq)]
 pub enum Event<'a> {
     /// A scalar, an alias, or the start of a collection.
@@ -48,6 +51,13 @@ impl<'a> Node<'a> {
 
     pub fn is_merge_key(&self) -> bool {
         self.shape == Shape::Plain && self.tag.is_none() && self.text == "<<"
+    }
+
+    /// Whether, as a key, it is just its text.
+    pub fn is_string_key(&self) -> bool {
+        matches!(self.shape, Shape::Plain | Shape::SingleQuoted | Shape::DoubleQuoted)
+            && !self.is_merge_key()
+            && matches!(self.non_string(Dialect::Kubectl), Ok(None))
     }
 
     /// What a scalar means, where that is something other than its text as a string.

@@ -5,8 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, Events, Failure, General, Node};
-use crate::yaml::error::Problem;
+use super::{Event, Events, Failure, GAVE_UP, General, Node};
 use crate::yaml::layout::Shape;
 use crate::yaml::{scalar, scan};
 
@@ -35,7 +34,7 @@ impl<'a> Events<'a> for Simple<'a> {
         if self.ready.is_empty() {
             self.next_line = self.next_line.and_then(|start| self.line(start));
         }
-        self.next_line.and_then(|_| self.ready.pop_front()).ok_or((Problem::Unverified, 0))
+        self.next_line.and_then(|_| self.ready.pop_front()).ok_or(GAVE_UP)
     }
 }
 
