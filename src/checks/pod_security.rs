@@ -201,10 +201,12 @@ impl Judge<'_> {
             let is_of_container = |name: &str| workload.containers().any(|container| container.name() == name);
             let is_seccomp = key == POD_SECCOMP_ANNOTATION
                 || key.strip_prefix(CONTAINER_SECCOMP_ANNOTATION).is_some_and(is_of_container);
-            let (check, also_allowed) = match () {
-                () if key.starts_with(APPARMOR_ANNOTATION) => ("appArmorProfile", ""),
-                () if is_seccomp && !self.since(19) => ("seccompProfile", "docker/default"),
-                () => continue,
+            let (check, also_allowed) = if key.starts_with(APPARMOR_ANNOTATION) {
+                ("appArmorProfile", "")
+            } else if is_seccomp && !self.since(19) {
+                ("seccompProfile", "docker/default")
+            } else {
+                continue;
             };
             if ![also_allowed, "runtime/default"].contains(&profile.str()) && !profile.str().starts_with("localhost/") {
                 let path = workload.kind.template.keys(&["metadata", "annotations", key]);

@@ -36,28 +36,38 @@ pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
 }
 
 fn general(cluster: &Cluster, bets: &[String]) -> String {
-    let mut text = String::from(
-        "# See what this does with `caulk diff --config FILE`.\napiVersion: caulk.dev/v1\nkind: Policy\nmetadata:\n  name: policy\nspec:\n",
+    let setting = |key: &str, value: Option<String>| {
+        value.map(|value| format!("  {key}: {}\n", yaml::inline(&value.into()))).unwrap_or_default()
+    };
+    let version = setting("kubeVersion", cluster.stated_version.map(|version| version.to_string()));
+    let namespace = setting("namespace", cluster.namespace.clone().map(String::from));
+    let warning = format!(
+        "The manifests don't show the user of {}. An image that runs as root won't start unless you name a UID that \
+         it works with:",
+        words::list(bets, 4)
     );
-    if let Some(version) = cluster.stated_version {
-        _ = writeln!(text, "  kubeVersion: \"{version}\"");
-    }
-    if let Some(namespace) = &cluster.namespace {
-        _ = writeln!(text, "  namespace: {}", yaml::inline(&namespace.clone().into()));
-    }
-    text += "  rules:\n    - name: every workload\n      podSecurity:\n        level: restricted\n";
-    text += "        # Fail the render when a workload can't reach the level:\n        # enforce: true\n";
-    if !bets.is_empty() {
-        let names = words::list(bets, 4);
-        text += &comment(
-            8,
-            &format!(
-                "The manifests don't show the user of {names}. An image that runs as root won't start unless you name a UID that it works with:"
-            ),
-        );
-        text += "        # runAsUser: 65532\n";
-    }
-    text + "      probes:\n        readiness: auto\n      # For workloads that run two or more pods.\n      podDisruptionBudget:\n        maxUnavailable: 1\n"
+    let user = if bets.is_empty() { String::new() } else { comment(8, &warning) + &comment(8, "runAsUser: 65532") };
+    format!(
+        "\
+# See what this does with `caulk diff --config FILE`.
+apiVersion: caulk.dev/v1
+kind: Policy
+metadata:
+  name: policy
+spec:
+{version}{namespace}  rules:
+    - name: every workload
+      podSecurity:
+        level: restricted
+        # Fail the render when a workload can't reach the level:
+        # enforce: true
+{user}      probes:
+        readiness: auto
+      # For workloads that run two or more pods.
+      podDisruptionBudget:
+        maxUnavailable: 1
+"
+    )
 }
 
 fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
@@ -73,7 +83,8 @@ fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
 
     let subject = workload.resource();
     let name = regex_lite::escape(&subject.name).replace("\\-", "-");
-    let target = map! {"kind" => subject.kind.clone(), "name" => name, "namespace" => subject.namespace.clone().filter(|_| has_namesake(workload, run))};
+    let namespace = subject.namespace.clone().filter(|_| has_namesake(workload, run));
+    let target = map! {"kind" => subject.kind.clone(), "name" => name, "namespace" => namespace};
     let title = Value::from(format!(
         "{} {}",
         subject.name,

@@ -110,7 +110,7 @@ impl Workload<'_> {
         self.kind.selector.as_ref().map_or(&NULL, |path| self.value.at(path))
     }
 
-    /// What selects the workload's pods. Without a selector, that is the template's labels, as old API versions have it.
+    /// What selects the workload's pods: without a selector, the template's labels, as in old API versions.
     pub fn selector(&self) -> Selector {
         let stated = Selector::of(self.stated_selector());
         if stated.is_empty() { Selector::of_labels(self.template_labels().values) } else { stated }

@@ -65,7 +65,7 @@ fn unhandled(id: usize, object: &Value, release: &Release<'_>) -> Option<(Path, 
     let version = release.cluster.version();
     if psp::is_one(object) && version >= psp::REMOVED_IN {
         let message = format!("Kubernetes {version} doesn't serve this kind, so the install will fail");
-        let help = "turn it off with the chart's values or delete it with a patch; for an older cluster, pass `--kube-version`";
+        let help = "turn it off with the chart's values or a patch; for an older cluster, pass `--kube-version`";
         return Some((Path::of(&["kind"]), Finding::warning(Id::PspUnavailable, message).help(help)));
     }
     if resource::kind(object) == resource::CRD {

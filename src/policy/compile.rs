@@ -34,7 +34,7 @@ impl Site<'_> {
         Error::new(Id::InvalidPolicy, message, invalid.help).located(self.locate(&invalid.path))
     }
 
-    /// What to call the item at `path` in messages.
+    /// What messages call the item `at` of a list of the spec.
     pub fn label(self, list: &str, at: usize) -> Text {
         let source = self.root.location().source;
         format!("{list}[{at}] of {}", source.name.rsplit('/').next().unwrap_or_default()).into()

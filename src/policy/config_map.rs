@@ -73,7 +73,10 @@ fn spec(settings: &Value) -> Result<Value, Invalid> {
     let rule = map! {
         "podSecurity" => some(map! {"level" => &settings["podSecurity"], "runAsUser" => number("runAsUser")}),
         "probes" => some(map! {"readiness" => &settings["probes"]}),
-        "podDisruptionBudget" => some(map! {"minAvailable" => number("minAvailable"), "maxUnavailable" => number("maxUnavailable")}),
+        "podDisruptionBudget" => some(map! {
+            "minAvailable" => number("minAvailable"),
+            "maxUnavailable" => number("maxUnavailable"),
+        }),
     };
     let caps = some(map! {"limits.cpu" => &settings["limitCPU"], "limits.memory" => &settings["limitMemory"]});
     let quota = match (caps, settings["labelSelector"].as_text()) {

@@ -14,6 +14,7 @@ pub fn result(finding: &Finding, object: &Value) -> Value {
         Severity::Error => "error",
     };
     let subject = finding.subject.as_deref();
+    let path = subject.map(|subject| &subject.path).filter(|path| !path.is_empty());
     let place = |name: &str| resource::annotation(object, &format!("internal.config.kubernetes.io/{name}"));
     let message = match (&finding.location, subject) {
         (Some(at), None) => format!("{}:{}: {}; {}", at.source.name, at.line(), finding.message, finding.help),
@@ -28,7 +29,7 @@ pub fn result(finding: &Finding, object: &Value) -> Value {
             "name" => resource.name.clone(),
             "namespace" => resource.namespace.clone(),
         }),
-        "field" => subject.filter(|subject| !subject.path.is_empty()).map(|subject| map! {"path" => subject.path.to_string()}),
+        "field" => path.map(|path| map! {"path" => path.to_string()}),
         "file" => place("path").is_set().then(|| map! {"path" => place("path"), "index" => place("index").as_int()}),
         "tags" => map! {"id" => finding.id.name(), "tool" => TOOL},
     }

@@ -47,7 +47,7 @@ impl<'p, S: Setting> Layers<'p, S> {
         resolve(self.0.iter().filter_map(|(_, switch)| *switch))
     }
 
-    /// Like [`Self::for_workload`], for a key that has a container-level part: `false` for some containers is theirs alone.
+    /// Like [`Self::for_workload`], for a key with a container-level part: `false` for some is theirs alone.
     pub fn for_pod(&self) -> Option<Cow<'p, S>> {
         let is_for_pod = |scope: &Scope, switch: &Switch<S>| scope.covers(None) || switch.setting().is_some();
         resolve(self.0.iter().filter_map(|(scope, switch)| switch.filter(|switch| is_for_pod(scope, switch))))

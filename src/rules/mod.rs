@@ -85,9 +85,10 @@ macro_rules! keys {
         /// Makes the objects that keys add, once all workloads are final.
         pub fn generate(plans: &[Plan<'_>], all: &[Entry], context: &Context<'_>, report: &mut Report) -> Vec<Output> {
             let general: Vec<_> = all.iter().filter(|entry| entry.scope.target.is_none()).collect();
+            let top_level = || plans.iter().filter(|plan| context.release.is_top_level(&plan.workload));
             let mut outputs = Vec::new();
             $(if all.iter().any(|entry| entry.keys.$field.is_some()) {
-                let plans = plans.iter().map(|plan| (&plan.workload, layers(&plan.entries, |keys| &keys.$field)));
+                let plans = top_level().map(|plan| (&plan.workload, layers(&plan.entries, |keys| &keys.$field)));
                 outputs.extend(<$rule>::generate(plans, &layers(&general, |keys| &keys.$field), context, report));
             })*
             outputs

@@ -10,7 +10,7 @@ use super::Value;
 
 /// For each item of `new`, the index in `old` that it descends from, if any. Linear in the size of the lists.
 ///
-/// Items with a name are known by it, and others by their content. A wrong guess costs a larger edit, never a wrong one.
+/// Items are known by their name, or else by their content. A wrong guess costs a larger edit, never a wrong one.
 pub fn align(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let common = old.iter().zip(new).take_while(|(old, new)| is_same_item(old, new)).count();
     let mut sources: Vec<_> = (0..common).map(Some).collect();

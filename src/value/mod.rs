@@ -39,7 +39,9 @@ pub static NULL: Value = Value::Null;
 /// Builds a [`Value::Map`], leaving out the entries that are null.
 macro_rules! map {
     ($($key:expr => $value:expr),* $(,)?) => {
-        $crate::value::Value::of_set_entries([$(($crate::value::Text::from($key), $crate::value::Value::from($value))),*])
+        $crate::value::Value::of_set_entries([
+            $(($crate::value::Text::from($key), $crate::value::Value::from($value))),*
+        ])
     };
 }
 pub(crate) use map;

@@ -2,6 +2,7 @@
 
 use granit_parser::{ErrorKind, ScanError};
 
+use super::scan;
 use crate::limits;
 use crate::source::Location;
 
@@ -59,8 +60,12 @@ impl Problem {
             // The parser points at the value before the tab.
             offset += text.get(offset..).and_then(|rest| rest.find('\t')).unwrap_or(0);
         }
+        let mut nearby = text.get(..scan::line_end(text, offset)).unwrap_or_default().lines().rev().take(2);
         let help = match error.kind() {
             ErrorKind::RecursionLimitExceeded => return (Self::TooDeep, offset),
+            _ if nearby.any(|line| line.contains('\u{a0}')) => {
+                "this line or the one above has a no-break space (U+00A0); use an ordinary one"
+            }
             ErrorKind::TabNotAllowed
             | ErrorKind::TabInIndentation
             | ErrorKind::TabInPlainScalar

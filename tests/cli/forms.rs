@@ -105,7 +105,8 @@ fn empty_input_is_no_error_even_for_a_rule_with_a_target() {
 #[test]
 fn what_cannot_be_read_is_refused_with_its_cause() {
     let utf16: Vec<u8> = "\u{feff}a: 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let inputs: [(&[u8], &str); 6] = [
+    let inputs: [(&[u8], &str); 7] = [
+        ("a:\u{a0}1\nb: 2\n".as_bytes(), "no-break space"),
         (&utf16, "stdin:1: this is not UTF-8"),
         (b"a: 1\nb: caf\xe9\n", "stdin:2: this is not UTF-8"),
         (b"a: 1\n---\nb: [1\nc: 2\n", "not valid YAML"),

@@ -80,9 +80,9 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
     }
 }
 
-/// The binary, free of the settings of whoever runs the tests.
+/// The binary, or the one that `CAULK` names, free of the settings of whoever runs the tests.
 pub fn caulk(args: &[&str]) -> Command {
-    let mut command = Command::new(CAULK);
+    let mut command = Command::new(std::env::var_os("CAULK").unwrap_or(CAULK.into()));
     for variable in ["CAULK_CONFIG", "CAULK_REPORT", "CLICOLOR_FORCE", "NO_COLOR", "HELM_PLUGIN_NAME"] {
         command.env_remove(variable);
     }

@@ -32,7 +32,7 @@ impl Rule for PodDisruptionBudget {
         report: &mut Report,
     ) -> Vec<Output> {
         let release = context.release;
-        let plans: Vec<_> = plans.filter(|(workload, _)| release.is_top_level(workload)).collect();
+        let plans: Vec<_> = plans.collect();
         let workloads: Vec<_> = plans.iter().map(|(workload, _)| *workload).collect();
         let pods = PodIndex::new(workloads.iter().copied());
         let mut generator = Generator::new(release, budgets::KIND, &workloads);

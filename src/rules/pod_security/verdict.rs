@@ -52,9 +52,7 @@ fn remedy_for_absence(settings: &PodSecurity, workload: &Workload<'_>) -> Option
     } else if workload.is_windows() && !workload.declares_windows() {
         Some("set `spec.os.name: windows` with `podTemplate`, so that admission knows that the pod isn't for Linux")
     } else if !settings.assumes_non_root() && workload.containers().any(is_unknown) {
-        Some(
-            "the image may need root, so caulk leaves this; if it doesn't, set `podSecurity.runAsUser` or `assumeNonRoot: true`",
-        )
+        Some("the image may need root; if it doesn't, set `podSecurity.runAsUser` or `assumeNonRoot: true`")
     } else {
         Some("caulk fills this when it mends the workload, unless the policy exempts the container")
     }

@@ -55,7 +55,7 @@ impl Rule for PodSecurityPolicy {
         report: &mut Report,
     ) -> Vec<Output> {
         let release = context.release;
-        let plans: Vec<_> = plans.filter(|(workload, _)| release.is_top_level(workload)).collect();
+        let plans: Vec<_> = plans.collect();
         let workloads: Vec<_> = plans.iter().map(|(workload, _)| *workload).collect();
         let mut generators = [psp::KIND, "Role", "RoleBinding"].map(|kind| Generator::new(release, kind, &workloads));
         let superseded: HashSet<_> = generators.iter().flat_map(Generator::superseded).collect();

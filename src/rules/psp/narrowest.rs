@@ -100,6 +100,7 @@ pub fn spec(workload: &Workload<'_>) -> Value {
     let sources = |kind: &'static str| {
         workload.volumes().iter().map(move |volume| &volume[kind]["driver"]).filter(|name| name.is_set())
     };
+    let unmasks = any(|container| container.security()["procMount"].str() == "Unmasked");
 
     let spec = map! {
         "privileged" => any(|container| container.security()["privileged"].is_true()),
@@ -107,7 +108,7 @@ pub fn spec(workload: &Workload<'_>) -> Value {
         "readOnlyRootFilesystem" => all(|container| container.security()["readOnlyRootFilesystem"].is_true()),
         "allowedCapabilities" => some(added),
         "requiredDropCapabilities" => some(dropped),
-        "allowedProcMountTypes" => any(|c| c.security()["procMount"].str() == "Unmasked").then(|| Value::list(["Default", "Unmasked"])),
+        "allowedProcMountTypes" => unmasks.then(|| Value::list(["Default", "Unmasked"])),
         "allowedUnsafeSysctls" => some(psp::unsafe_sysctls(workload)),
         "hostPorts" => some(psp::host_ports(workload).into_iter().map(range)),
         "volumes" => some(psp::volume_types(workload).into_iter().chain(token).collect::<BTreeSet<_>>()),
