@@ -7,10 +7,9 @@ runtime: subprocess
 runtimeConfig:
   platformCommand:
     - command: ${HELM_PLUGIN_DIR}/bin/caulk
+  # Helm expands no variables in a hook's arguments, so a shell does.
   platformHooks:
-    install:
-      - command: cargo
-        args: [install, --locked, --force, --path, "${HELM_PLUGIN_DIR}", --root, "${HELM_PLUGIN_DIR}"]
-    update:
-      - command: cargo
-        args: [install, --locked, --force, --path, "${HELM_PLUGIN_DIR}", --root, "${HELM_PLUGIN_DIR}"]
+    install: &build
+      - command: sh
+        args: [-c, 'cargo install --locked --force --path "$HELM_PLUGIN_DIR" --root "$HELM_PLUGIN_DIR"']
+    update: *build

@@ -11,6 +11,8 @@ pub struct Quantity(i128);
 
 const NANO_DIGITS: i64 = 9;
 const ONE: i128 = 1_000_000_000;
+/// Kubernetes caps what is written with a binary suffix.
+const LARGEST_BINARY: i128 = i64::MAX as i128 * ONE;
 const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// From 10⁻⁹ upwards, by thousands.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
@@ -67,7 +69,7 @@ impl FromStr for Quantity {
         (0..binary).for_each(|_| multiply_by_1024(&mut digits));
         let mut nanos = round_up(&digits, NANO_DIGITS + decimal - fraction.len() as i64);
         if binary > 0 {
-            nanos = nanos.min(i128::from(i64::MAX) * ONE);
+            nanos = nanos.min(LARGEST_BINARY);
         }
         Ok(Self(if text.starts_with('-') { -nanos } else { nanos }))
     }
@@ -107,6 +109,7 @@ fn round_up(digits: &[u8], exponent: i64) -> i128 {
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let binary = (1..).zip(BINARY_SUFFIXES).map(|(power, suffix)| (ONE << (10 * power), suffix));
+        let binary = binary.filter(|_| (-LARGEST_BINARY..=LARGEST_BINARY).contains(&self.0));
         let decimal = (0..).zip(DECIMAL_SUFFIXES).map(|(power, suffix)| (1000i128.pow(power), suffix));
         let exact = binary.chain(decimal).filter(|(unit, _)| self.0 % unit == 0);
         let shortest = exact.map(|(unit, suffix)| format!("{}{suffix}", self.0 / unit)).min_by_key(String::len);
@@ -137,6 +140,11 @@ mod tests {
         assert_eq!(quantity("1e-2000000000"), quantity("1n"));
         assert_eq!(quantity("9Ei"), quantity("9223372036854775807"));
         assert!(quantity("1e2000000000") + quantity("1") > quantity("1E"));
+    }
+
+    #[test]
+    fn what_is_too_large_for_a_binary_suffix_is_shown_without_one() {
+        assert_eq!(quantity("15744073709709551616").to_string(), "15744073709709551616");
     }
 
     #[test]
