@@ -1,6 +1,7 @@
 //! Findings for people: one in full for each id, and the rest of its kind in brief.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use foldhash::HashSet;
 
 use super::{Finding, Id, Report, Severity};
 use crate::words;
@@ -21,7 +22,7 @@ pub struct Page {
     pub width: Option<usize>,
 }
 
-/// How many more findings of a kind get their message shown, and how many past those get their object named.
+/// How many more messages of a kind are shown, and how many objects are named with each.
 const IN_BRIEF: usize = 4;
 const BY_NAME: usize = 12;
 /// Errors stop the run, so more of them are shown in full.
@@ -87,8 +88,7 @@ impl Page {
         let lines = (message.iter().map(|message| ("what", message.to_string())))
             .chain(source.map(|source| ("from", source.to_string())))
             .chain([("help", finding.help.to_string())])
-            .chain(others.iter().take(IN_BRIEF).map(|other| ("also", other.headline())))
-            .chain(others.get(IN_BRIEF..).filter(|rest| !rest.is_empty()).map(|rest| ("also", by_name(rest))));
+            .chain(in_brief(others).into_iter().map(|line| ("also", line)));
         let group =
             group.elements(lines.map(|(name, text)| Level::NOTE.with_name(name).message(self.wrap(&text, MARGIN, 0))));
         Renderer::styled().term_width(self.width.unwrap_or(140)).render(&[group])
@@ -108,11 +108,30 @@ impl Page {
     }
 }
 
-fn by_name(findings: &[&Finding]) -> String {
-    let mut names: Vec<_> = findings.iter().filter_map(|finding| Some(&finding.subject.as_ref()?.resource)).collect();
-    names.dedup();
-    let objects = if names.is_empty() { String::new() } else { format!(", in {}", words::list(names, BY_NAME)) };
-    format!("{} more{objects} (--verbose shows all)", findings.len())
+/// A few lines, each with one message and the objects that it is about, and then a count of the rest.
+fn in_brief(findings: &[&Finding]) -> Vec<String> {
+    // Each object's first finding has precedence, so that one with many doesn't crowd out the others.
+    let of_objects = || findings.chunk_by(|a, b| a.object() == b.object());
+    let mut rest: Vec<&Finding> =
+        of_objects().map(|own| own[0]).chain(of_objects().flat_map(|own| own[1..].iter().copied())).collect();
+    let mut lines = Vec::new();
+    while let Some(first) = rest.first().filter(|_| lines.len() < IN_BRIEF) {
+        let (alike, others): (Vec<_>, _) = rest.iter().partition(|finding| finding.message == first.message);
+        lines.push(names(&alike).map_or(first.message.to_string(), |names| format!("{names}: {}", first.message)));
+        rest = others;
+    }
+    if !rest.is_empty() {
+        let objects = names(&rest).map(|names| format!(", in {names}")).unwrap_or_default();
+        lines.push(format!("{} more{objects} (--verbose shows all)", rest.len()));
+    }
+    lines
+}
+
+fn names(findings: &[&Finding]) -> Option<String> {
+    let mut seen = HashSet::default();
+    let objects =
+        findings.iter().filter_map(|finding| finding.subject.as_ref()).filter(|subject| seen.insert(subject.object));
+    Some(words::list(objects.map(|subject| &subject.resource), BY_NAME)).filter(|names| !names.is_empty())
 }
 
 fn tally(findings: &[&Finding], example: Id) -> String {
