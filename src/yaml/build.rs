@@ -59,6 +59,7 @@ fn build_from<'a>(
     stream: &Stream,
     unread: Option<Unread>,
 ) -> Result<Built, Failure> {
+    const MOST_LINES_FORESEEN: usize = 1000;
     let mut builder = Builder {
         stream,
         unread,
@@ -71,7 +72,11 @@ fn build_from<'a>(
         deepest: 0,
     };
     // A line seldom has more than a key, a value, and a collection that they start.
-    builder.built.layout.nodes.reserve(3 * memchr::memchr_iter(b'\n', text.as_bytes()).count());
+    builder
+        .built
+        .layout
+        .nodes
+        .reserve(3 * memchr::memchr_iter(b'\n', text.as_bytes()).count().min(MOST_LINES_FORESEEN));
     builder.document()?;
     let Builder { mut built, mut events, anchors, .. } = builder;
     let named = |(id, name)| Some((name, anchors.get(&id)?.1.clone()));

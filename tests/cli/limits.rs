@@ -37,6 +37,12 @@ fn deep_or_expanding_yaml_is_refused_in_manifests_and_policies() {
 }
 
 #[test]
+fn a_long_line_or_many_empty_ones_take_no_memory_before_they_are_judged() {
+    capped("", format!("a:\n{}", "- ".repeat(12_000_000))).fails(2, "nested more than 120 deep");
+    capped("", format!("a: .inf{}", "\n".repeat(24_000_000))).fails(2, "infinity");
+}
+
+#[test]
 fn oversized_input_is_refused() {
     capped("", vec![b'#'; (128 << 20) + 1]).fails(2, "stdin is larger than 128 MiB");
     capped(&"#".repeat((4 << 20) + 1), "").fails(2, "policy.yaml is larger than 4 MiB");

@@ -11,6 +11,8 @@ use crate::yaml::{scalar, scan};
 
 /// YAML allows a key 1,024 characters.
 const LONGEST_KEY: usize = 1000;
+/// The events of one line are held until it is read, and the limits only apply once they are handed on.
+const MOST_EVENTS: usize = 1000;
 
 #[derive(Clone, Copy)]
 struct Open {
@@ -105,6 +107,9 @@ impl<'a> Simple<'a> {
         }
         let mut is_first_of_its_collection = self.settle(at - start, self.is_dash(at))?;
         while self.is_dash(at) {
+            if self.ready.len() > MOST_EVENTS {
+                return None;
+            }
             if is_first_of_its_collection {
                 self.begin(Shape::BlockList, at, at - start);
             }
@@ -231,7 +236,7 @@ impl<'a> Simple<'a> {
         let mut events = General::new(&self.text[at..end]);
         let mut value_end = at;
         loop {
-            let event = match events.next().ok()? {
+            let event = match events.next().ok().filter(|_| self.ready.len() <= MOST_EVENTS)? {
                 Event::Finish => return self.rest_of_line(value_end).map(|_| end),
                 Event::Close(bracket) => Event::Close(Some(at + bracket?)),
                 Event::Node(node) if node.anchor != 0 || node.tag.is_some() || node.shape == Shape::Alias => {
