@@ -130,6 +130,13 @@ fn flow_collections_stay_in_flow_style() {
 }
 
 #[test]
+fn an_explicit_key_without_a_value_can_be_deleted_or_given_one() {
+    edits("? a\nb: 1\n", "b: 2", "b: 2\n");
+    edits("? a\nb: 1\n", "{a: 1, b: 1}", "? a\n: 1\nb: 1\n");
+    edits("?\r\r le \ns: 1", "s: 2", "s: 2");
+}
+
+#[test]
 fn json_stays_json() {
     edits(r#"{"a":{},"b":1}"#, "{a: {x: [v]}, b: two}", r#"{"a":{"x":["v"]},"b":"two"}"#);
     edits("{\n\t\"a\": 1\n}\n", "{a: 1, b: {c: d}}", "{\n\t\"a\": 1,\n\t\"b\": {\n\t\t\"c\": \"d\"\n\t}\n}\n");

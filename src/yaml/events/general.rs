@@ -17,6 +17,8 @@ pub struct General<'a> {
     names: Vec<(usize, Text)>,
     /// For each open collection, whether it is in brackets.
     open: Vec<bool>,
+    /// Where the last scalar or alias ended.
+    last_end: usize,
 }
 
 impl<'a> General<'a> {
@@ -26,16 +28,18 @@ impl<'a> General<'a> {
             emit_unresolved_aliases: true,
             emit_comments: false,
         };
-        Self { text, parser: Parser::new_from_str_with_options(text, options), names: Vec::new(), open: Vec::new() }
+        Self {
+            text,
+            parser: Parser::new_from_str_with_options(text, options),
+            names: Vec::new(),
+            open: Vec::new(),
+            last_end: 0,
+        }
     }
 
     fn scalar(&self, style: ScalarStyle, span: Range<usize>, content: std::borrow::Cow<'a, str>) -> Node<'a> {
         match style {
-            // The parser puts an omitted value before its colon.
-            _ if style.is_omitted() => {
-                let colon = usize::from(scan::byte_at(self.text, span.end) == Some(b':'));
-                Node::new(Shape::Omitted, span.start..span.end + colon, "")
-            }
+            _ if style.is_omitted() => Node::new(Shape::Omitted, self.omitted_span(span), ""),
             _ if style.is_plain() => Node::new(Shape::Plain, span, content),
             _ if style.is_single_quoted() => Node::new(Shape::SingleQuoted, span, content),
             _ if style.is_double_quoted() => Node::new(Shape::DoubleQuoted, span, content),
@@ -44,6 +48,17 @@ impl<'a> General<'a> {
                 span.start..scan::block_scalar_end(self.text, span.end, &content),
                 content,
             ),
+        }
+    }
+
+    /// The parser puts an omitted value before its colon, or for a `? key` without one, at whatever comes next.
+    fn omitted_span(&self, span: Range<usize>) -> Range<usize> {
+        if scan::byte_at(self.text, span.end) == Some(b':') {
+            span.start..span.end + 1
+        } else if scan::next_token(self.text, self.last_end) >= span.start {
+            self.last_end..self.last_end
+        } else {
+            span
         }
     }
 
@@ -81,6 +96,9 @@ impl<'a> Events<'a> for General<'a> {
                 }
                 _ => continue,
             };
+            if !node.span.is_empty() {
+                self.last_end = node.span.end;
+            }
             return Ok(Event::Node(Node { anchor, tag: tag.map(|tag| Tag::named(tag.core_suffix())), ..node }));
         }
     }

@@ -73,10 +73,15 @@ impl Splicer<'_> {
 
     fn update_entry(&mut self, block: &Block, at: usize, old: &Value, new: &Value) {
         let (Child { key, value }, extent) = (block.children[at], &block.extents[at]);
-        let start = match key {
-            Some(key) => scan::past(self.text, self.span(key).end, b':').unwrap_or(extent.end),
-            None => extent.start + 1,
-        };
+        let start = key.map_or(Some(extent.start + 1), |key| scan::past(self.text, self.span(key).end, b':'));
+        if start.is_none() && old != new {
+            // A `? key` that had no value.
+            self.copy_to(extent.end);
+            self.emitter().new_line(block.column);
+            self.out.push(':');
+            return self.emitter().allowing_literals(false).block_value(new, true, block.column);
+        }
+        let start = start.unwrap_or(extent.end);
         let context = Context::Block { is_under_key: key.is_some(), column: block.column };
         self.update(value, old, new, Slot { start, context });
         self.copy_to(extent.end);
