@@ -70,12 +70,11 @@ pub fn fewest_pods(workload: &Workload<'_>, autoscalers: &Autoscalers<'_>) -> i6
     fewest.max(most.min(1))
 }
 
-pub fn judge(release: &Release<'_>, workloads: &[&Workload<'_>], report: &mut Report) {
+pub fn judge(release: &Release<'_>, workloads: &[&Workload<'_>], autoscalers: &Autoscalers<'_>, report: &mut Report) {
     if release.of_kind(GROUP, KIND).all(|(_, budget)| resource::is_generated(budget)) {
         return;
     }
     let pods = PodIndex::new(workloads.iter().copied());
-    let autoscalers = Autoscalers::new(release.values(), release.cluster);
     let mut first_budgets: HashMap<usize, &Value> = HashMap::default();
     for budget in all(release, &pods) {
         let Some(first) = budget.covered.iter().min_by_key(|workload| workload.kind.class != Class::Replicated) else {
@@ -84,7 +83,7 @@ pub fn judge(release: &Release<'_>, workloads: &[&Workload<'_>], report: &mut Re
         let mut tell = |field: &str, finding: Finding| {
             report.add(finding.about(budget.id, budget.value, Path::of(&["spec", field])).owned_by(first.id));
         };
-        if let Some((field, finding)) = blocking(&budget, &autoscalers) {
+        if let Some((field, finding)) = blocking(&budget, autoscalers) {
             tell(field, finding);
         }
         let unscaled =

@@ -5,6 +5,7 @@ use anstyle::Style;
 use super::console::{self, Status};
 use crate::error::Error;
 use crate::report::Id;
+use crate::report::terminal::{Detail, Page};
 use crate::words;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
@@ -15,12 +16,8 @@ pub fn run(name: Option<&str>) -> Result<Status, Error> {
         return Err(Error::new(Id::InvalidCall, format!("no finding has the id `{name}`"), help));
     };
     let bold = Style::new().bold();
-    let paragraph = |text: &str| {
-        textwrap::fill(
-            text,
-            textwrap::Options::new(console::width()).word_splitter(textwrap::WordSplitter::NoHyphenation),
-        )
-    };
+    let page = Page { detail: Detail::Summary, width: Some(console::width()) };
+    let paragraph = |text: &str| page.wrap(text, 0, 0);
     let (title, remedy) =
         (paragraph(&format!("{name}: {}", id.title())), paragraph(&format!("What to do: {}.", id.remedy())));
     console::print_styled(&format!("{bold}{title}{bold:#}\n\n{}\n\n{remedy}\n", paragraph(id.reason())))

@@ -71,7 +71,7 @@ fn origin(extra: &Value, release: &Release<'_>) -> Origin {
     ];
     let mut input = release.present().filter(|(id, _)| release.objects[*id].origin == Origin::Input);
     let first_user = match resource::kind(extra) {
-        "Namespace" | "CustomResourceDefinition" => input.next(),
+        "Namespace" | resource::CRD => input.next(),
         kind if NEEDED_BY_PODS.contains(&kind) => input.find(|(_, object)| release.kinds.of(object).is_some()),
         _ => None,
     };

@@ -38,7 +38,7 @@ pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], occasio
     }
     let adds_a_budget = policy.extra_objects.iter().any(|(object, _)| resource::kind(object) == budgets::KIND);
     if adds_a_budget || policy.entries.iter().any(|entry| entry.keys.concern_budgets()) {
-        budgets::judge(release, &workloads, report);
+        budgets::judge(release, &workloads, &context.autoscalers, report);
     }
     if !policy.entries.is_empty() || !policy.quotas.is_empty() {
         for (id, object) in release.present() {
