@@ -95,7 +95,7 @@ fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report
     let (unpatched, mut plans) = applying::patches_and_rules(policy, release, report);
     floor::report_eased(policy, release, &plans, report);
     if let Some(given) = given {
-        floor::report_undone(policy, &given, report);
+        floor::report_undone(policy, &given, release, &plans, report);
     }
     exemptions::list(policy, release, &plans, report);
     if policy.images.is_active() {

@@ -84,7 +84,7 @@ impl Policy {
     }
 
     /// What the files up to and with `last` have.
-    pub fn extent(&self, last: FileNumber) -> EntryCounts {
+    pub fn entries_up_to(&self, last: FileNumber) -> EntryCounts {
         EntryCounts {
             extra_objects: self.extra_objects.partition_point(|extra| extra.file <= last),
             patches: self.patches.partition_point(|entry| entry.file <= last),
@@ -92,17 +92,17 @@ impl Policy {
         }
     }
 
-    pub fn whole_extent(&self) -> EntryCounts {
-        self.extent(self.current_file)
+    pub fn entries(&self) -> EntryCounts {
+        self.entries_up_to(self.current_file)
     }
 
     /// Only the first of what changes objects, and the waivers. It is for a release that the whole policy has made.
     #[must_use]
-    pub fn part(&self, extent: EntryCounts) -> Self {
+    pub fn part(&self, entries: EntryCounts) -> Self {
         Self {
-            extra_objects: self.extra_objects[..extent.extra_objects].to_vec(),
-            patches: self.patches[..extent.patches].to_vec(),
-            rules: self.rules[..extent.rules].to_vec(),
+            extra_objects: self.extra_objects[..entries.extra_objects].to_vec(),
+            patches: self.patches[..entries.patches].to_vec(),
+            rules: self.rules[..entries.rules].to_vec(),
             waivers: self.waivers.clone(),
             ..Self::default()
         }

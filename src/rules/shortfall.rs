@@ -1,5 +1,7 @@
 //! Where a workload isn't as one key asks, which is how a locked rule sees through patches and overrides.
 
+use foldhash::HashSet;
+
 use super::editor::{Editor, Fills};
 use super::key::{Key, Shortfall};
 use super::layers::Layers;
@@ -7,7 +9,7 @@ use super::waiver::Waivers;
 use crate::k8s::Workload;
 use crate::report::{self, Report};
 use crate::surroundings::Surroundings;
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 /// What the key would still change in the pod, and what it says is worse than its own value.
 pub fn of_key<K: Key>(
@@ -23,7 +25,8 @@ pub fn of_key<K: Key>(
     let mut found = K::shortfalls(layers, workload, waivers, surroundings);
     let unfilled = differing(workload, editor.finish().workload.template());
     // A key that names the same field says it better.
-    found.extend(Vec::from_iter(unfilled.into_iter().filter(|it| found.iter().all(|own| own.path != it.path))));
+    let named: HashSet<Path> = found.iter().map(|own| own.path.clone()).collect();
+    found.extend(unfilled.into_iter().filter(|it| !named.contains(&it.path)));
     found
 }
 
@@ -32,7 +35,7 @@ pub fn differing(workload: &Workload<'_>, wanted: &Value) -> Vec<Shortfall> {
     let mut found = Vec::new();
     for within in report::differing_paths(workload.template(), wanted) {
         let path = workload.template_path.join(&within);
-        let dotted = |path: &crate::value::Path| Vec::from_iter(path.fields()).join(".");
+        let dotted = |path: &Path| Vec::from_iter(path.fields()).join(".");
         let what = match workload.container_at(&path) {
             Some((container, rest)) => format!("{container} differs in `{}`", dotted(&rest)),
             None => format!("the pod differs in `{}`", dotted(&within)),

@@ -1,76 +1,12 @@
 //! Holds later files to the locked rules of earlier ones.
 //!
-//! What a later rule says of a locked key is judged here. Patches and overrides say nothing of it, so `undoing` judges
+//! `easing` judges what a later rule says of a locked key. Patches and overrides say nothing of it, so `undoing` judges
 //! them by what they do.
 
+mod easing;
+mod locked;
 mod undoing;
 
+pub use easing::report_eased;
+pub use locked::has_later_files;
 pub use undoing::report_undone;
-
-use super::exemptions::{self, Matched};
-use crate::policy::Policy;
-use crate::release::Release;
-use crate::report::{Finding, Id, Report};
-use crate::rules::{self, Easing, Plan, Rule, Way};
-use crate::source::Location;
-use crate::value::Path;
-use crate::words;
-
-/// What may be said of any key that it didn't do its work.
-const SHORTFALLS: [Id; 5] =
-    [Id::Gap, Id::DefaultSkipped, Id::MalformedWorkload, Id::SettingUnplaced, Id::UnhandledPodSpec];
-
-/// The locked rules after whose file another has something that changes objects.
-fn locked_rules(policy: &Policy) -> impl Iterator<Item = &Rule> {
-    policy.rules.iter().filter(|rule| rule.scope.locked && policy.extent(rule.scope.file) != policy.whole_extent())
-}
-
-pub fn has_later_files(policy: &Policy) -> bool {
-    locked_rules(policy).next().is_some()
-}
-
-/// `deed` is a clause that ends where the locked rule is to be named.
-fn breach(deed: &str, place: Option<Location>, locked: &Rule, consequence: &str) -> Finding {
-    let who = place.as_ref().map_or("a later file".into(), Location::to_string);
-    let message = format!("{who} {deed} {}{consequence}", locked.scope.as_locked());
-    Finding::error(Id::LockedRule, message).located(place).related_to(locked.scope.place_of("locked"))
-}
-
-pub fn report_eased(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
-    if !has_later_files(policy) {
-        return;
-    }
-    for matched in exemptions::matched(policy, release, plans) {
-        let last_file = matched.rules.last().map(|rule| rule.scope.file);
-        for locked in matched.rules.iter().filter(|rule| rule.scope.locked && Some(rule.scope.file) < last_file) {
-            let errors = breaches(locked, &matched).into_iter();
-            report.findings.extend(errors.map(|error| error.about(matched.id, matched.object, Path::default())));
-        }
-    }
-}
-
-fn breaches(locked: &Rule, matched: &Matched<'_, '_>) -> Vec<Finding> {
-    let (mut errors, mut protected) = (Vec::new(), Vec::new());
-    for (name, easings) in rules::breaches(locked, &matched.rules, &matched.containers) {
-        let Some(key) = locked.keys.asking().find(|key| key.name == name && matched.concerns(*key)) else { continue };
-        protected.extend(SHORTFALLS.iter().chain(key.declaration.shortfalls));
-        for Easing { key, by, way } in easings {
-            let (deed, place) = match way {
-                Way::Skip => ("skips it, against".into(), "skip"),
-                Way::Off => (format!("switches off `{key}` of"), key),
-                Way::Lowered(fields) => (format!("lowers `{key}` ({}) of", words::list(fields, 5)), key),
-            };
-            errors.push(breach(&deed, by.place_of(place), locked, ""));
-        }
-    }
-    let later = || matched.rules.iter().copied().filter(|rule| rule.scope.file > locked.scope.file);
-    for id in protected {
-        if let Some(by) = rules::ignoring(later(), id) {
-            errors.push(breach(&format!("ignores `{}`, a finding of", id.name()), by.place_of("ignore"), locked, ""));
-        }
-    }
-    // One `skip` gets round every key.
-    let mut seen = foldhash::HashSet::default();
-    errors.retain(|error| seen.insert(error.message.clone()));
-    errors
-}

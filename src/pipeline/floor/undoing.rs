@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{breach, locked_rules};
+use super::locked::{breach, locked_rules};
 use crate::k8s::resource;
 use crate::pipeline::{applying, matching, mending};
 use crate::policy::{EntryCounts, Policy};
@@ -39,56 +39,111 @@ struct Loss {
     what: Vec<String>,
 }
 
-pub fn report_undone(policy: &Policy, given: &Release<'_>, report: &mut Report) {
+/// `mended` and `plans` are what the patches and rules of the whole policy have made of `given`.
+pub fn report_undone(
+    policy: &Policy,
+    given: &Release<'_>,
+    mended: &Release<'_>,
+    plans: &[Plan<'_>],
+    report: &mut Report,
+) {
     let breaches = report.findings.iter().filter(|finding| finding.id == Id::LockedRule);
     let told: HashSet<_> = breaches.filter_map(Finding::object).collect();
-    for of_one_file in Vec::from_iter(locked_rules(policy)).chunk_by(|a, b| a.scope.file == b.scope.file) {
-        let own = policy.extent(of_one_file[0].scope.file);
-        with_state(&policy.part(own), given, |floor| {
-            let losses_with = |part: &Policy| with_state(part, given, |later| losses(of_one_file, floor, later));
-            let (steps, mut trials) = (steps(policy, own), HashMap::default());
-            for (key @ (rule, id), loss) in losses_with(policy).into_iter().filter(|((_, id), _)| !told.contains(id)) {
-                let may_search = trials.len() < MOST_TRIALS;
-                let is_kept = |at: &usize| {
-                    let lost: &Losses = trials.entry(*at).or_insert_with(|| losses_with(&policy.part(steps[*at].0)));
-                    lost.get(&key).is_none_or(|lost| !lost.what.contains(&loss.what[0]))
-                };
-                let culprit = may_search.then(|| Vec::from_iter(0..steps.len()).partition_point(is_kept));
-                let place = culprit.and_then(|at| steps.get(at)?.1.clone());
-                let error =
-                    breach("gets round", place, &policy.rules[rule], &format!(": {}", words::list(loss.what, 4)));
-                report.add(error.about(id, &loss.object, loss.path));
-            }
-        });
-    }
+    let all_locked: Vec<&Rule> = locked_rules(policy).collect();
+    with_generated(policy, mended.clone(), plans, |whole| {
+        for locked in all_locked.chunk_by(|a, b| a.scope.file == b.scope.file) {
+            let own = policy.entries_up_to(locked[0].scope.file);
+            with_state(&policy.part(own), given, |floor| {
+                let additions = additions(policy, own);
+                let mut search = CulpritSearch { policy, given, locked, floor, additions, trials: HashMap::default() };
+                for ((rule, id), loss) in losses(locked, floor, whole) {
+                    if told.contains(&id) {
+                        continue;
+                    }
+                    let place = search.place_of((rule, id), &loss);
+                    let consequence = format!(": {}", words::list(loss.what, 4));
+                    let error = breach("gets round", place, &policy.rules[rule], &consequence);
+                    report.add(error.about(id, &loss.object, loss.path));
+                }
+            });
+        }
+    });
 }
 
 fn with_state<R>(policy: &Policy, given: &Release<'_>, work: impl FnOnce(&State<'_>) -> R) -> R {
-    let (mut release, mut unread) = (given.clone(), Report::default());
-    let (_, plans) = applying::patches_and_rules(policy, &mut release, &mut unread);
-    if release.situation.is_whole_release {
-        mending::generate(policy, &mut release, &plans, &mut unread);
-    }
-    work(&State { policy, plans: &plans, surroundings: &Surroundings::new(&release) })
+    let mut release = given.clone();
+    let (_, plans) = applying::patches_and_rules(policy, &mut release, &mut Report::default());
+    with_generated(policy, release, &plans, work)
 }
 
-/// The policy as it grows from `own` by one entry at a time, with the place of that entry.
-fn steps(policy: &Policy, own: EntryCounts) -> Vec<(EntryCounts, Option<Location>)> {
-    let (mut extent, mut steps) = (own, Vec::new());
-    for extra in &policy.extra_objects[own.extra_objects..] {
-        extent.extra_objects += 1;
-        steps.push((extent, Some(extra.location.clone())));
+fn with_generated<R>(
+    policy: &Policy,
+    mut release: Release<'_>,
+    plans: &[Plan<'_>],
+    work: impl FnOnce(&State<'_>) -> R,
+) -> R {
+    if release.situation.is_whole_release {
+        mending::generate(policy, &mut release, plans, &mut Report::default());
     }
-    for entry in &policy.patches[own.patches..] {
-        extent.patches += 1;
-        steps.push((extent, Some(entry.location.clone())));
+    work(&State { policy, plans, surroundings: &Surroundings::new(&release) })
+}
+
+/// One entry of a later file.
+struct Addition {
+    /// The policy up to and with it.
+    entries: EntryCounts,
+    place: Option<Location>,
+}
+
+/// The policy as it grows from `own` by one entry at a time.
+fn additions(policy: &Policy, own: EntryCounts) -> Vec<Addition> {
+    let (mut entries, mut additions) = (own, Vec::new());
+    for extra in &policy.extra_objects[own.extra_objects..] {
+        entries.extra_objects += 1;
+        additions.push(Addition { entries, place: Some(extra.location.clone()) });
+    }
+    for patch in &policy.patches[own.patches..] {
+        entries.patches += 1;
+        additions.push(Addition { entries, place: Some(patch.location.clone()) });
     }
     for rule in &policy.rules[own.rules..] {
-        extent.rules += 1;
+        entries.rules += 1;
         let first_key = rule.keys.written().next().and_then(|key| rule.scope.place_of(key.name));
-        steps.push((extent, first_key.or(rule.scope.location.clone())));
+        additions.push(Addition { entries, place: first_key.or(rule.scope.location.clone()) });
     }
-    steps
+    additions
+}
+
+/// Finds by bisection the entry with which a loss first appears.
+struct CulpritSearch<'a> {
+    policy: &'a Policy,
+    given: &'a Release<'a>,
+    locked: &'a [&'a Rule],
+    floor: &'a State<'a>,
+    additions: Vec<Addition>,
+    /// By the place of an addition, what is lost with the policy up to there.
+    trials: HashMap<usize, Losses>,
+}
+
+impl CulpritSearch<'_> {
+    fn place_of(&mut self, key: (usize, usize), loss: &Loss) -> Option<Location> {
+        if self.trials.len() >= MOST_TRIALS {
+            return None;
+        }
+        let places = Vec::from_iter(0..self.additions.len());
+        let culprit = places.partition_point(|&place| {
+            let so_far = self.losses_up_to(place).get(&key);
+            so_far.is_none_or(|so_far| !so_far.what.contains(&loss.what[0]))
+        });
+        self.additions.get(culprit)?.place.clone()
+    }
+
+    fn losses_up_to(&mut self, place: usize) -> &Losses {
+        self.trials.entry(place).or_insert_with(|| {
+            let part = self.policy.part(self.additions[place].entries);
+            with_state(&part, self.given, |later| losses(self.locked, self.floor, later))
+        })
+    }
 }
 
 impl<'a> State<'a> {
