@@ -1,6 +1,7 @@
 //! The autoscalers that own a workload's replica count: HorizontalPodAutoscaler and KEDA's ScaledObject.
 
-use super::{Name, Resource, resource};
+use super::identity::Name;
+use super::resource::{self, Resource};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! Which object an object is: its group, kind, namespace and name, now and before something renamed it.
 
-use super::{Cluster, resource};
+use super::cluster::Cluster;
+use super::resource;
 use crate::value::{NULL, Text, Value};
 
 /// The fields that say which object this is.

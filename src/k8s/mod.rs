@@ -2,6 +2,7 @@
 
 mod autoscaler;
 pub mod bookkeeping;
+mod cluster;
 mod container;
 mod count;
 pub mod defaults;
@@ -27,6 +28,7 @@ mod version;
 mod workload;
 
 pub use autoscaler::Autoscaler;
+pub use cluster::Cluster;
 pub use container::{Container, PROBE_HANDLERS, PROBES, Role, program_name};
 pub use count::Count;
 pub use identity::{Identity, Name};
@@ -40,25 +42,3 @@ pub use scoped::Scoped;
 pub use selector::{Labels, Selector};
 pub use version::Version;
 pub use workload::{Workload, volume_type};
-
-use crate::value::{Text, Value};
-
-/// The cluster that the objects are meant for.
-#[derive(Clone, Debug, Default)]
-pub struct Cluster {
-    /// `None` where the user named none.
-    pub stated_version: Option<Version>,
-    /// Where objects without a namespace will land, if the user said.
-    pub namespace: Option<Text>,
-}
-
-impl Cluster {
-    pub fn version(&self) -> Version {
-        self.stated_version.unwrap_or(Version::DEFAULT)
-    }
-
-    /// The namespace that `object` will land in, if that is known.
-    pub fn namespace_of<'a>(&'a self, object: &'a Value) -> Option<&'a str> {
-        resource::namespace(object).or(self.namespace.as_ref()).map(Text::as_str)
-    }
-}

@@ -1,6 +1,9 @@
 //! The fields in which one object names another.
 
-use super::{Name, Role, Workload, resource};
+use super::container::Role;
+use super::identity::Name;
+use super::resource;
+use super::workload::Workload;
 use crate::value::{Path, Value};
 
 pub struct Reference<'a> {

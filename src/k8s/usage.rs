@@ -1,6 +1,9 @@
 //! What a pod takes of a resource, as the scheduler and ResourceQuota count it.
 
-use super::{Container, Quantity, Role, Workload, names};
+use super::container::{Container, Role};
+use super::names;
+use super::quantity::Quantity;
+use super::workload::Workload;
 use crate::value::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,7 +4,7 @@ use json_patch::jsonptr::{Pointer, PointerBuf};
 use json_patch::{AddOperation, PatchErrorKind, PatchOperation as Operation};
 use serde_json::Value as Json;
 
-use super::Patched;
+use super::patched::Patched;
 use crate::decode::{Invalid, Within};
 use crate::value::{Path, Value};
 use crate::{limits, words};

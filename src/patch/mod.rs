@@ -2,6 +2,7 @@
 
 mod json;
 pub mod overlay;
+mod patched;
 mod strategic;
 
 use crate::decode::Invalid;
@@ -9,20 +10,13 @@ use crate::k8s::{WorkloadKind, bookkeeping};
 use crate::value::Value;
 
 pub use json::JsonPatch;
+pub use patched::Patched;
 pub use strategic::{Options, StrategicPatch};
 
 #[derive(Clone, Debug)]
 pub enum Patch {
     Strategic(StrategicPatch),
     Json(JsonPatch),
-}
-
-/// An object after a patch.
-pub struct Patched {
-    /// Null if the patch deletes it.
-    pub value: Value,
-    /// The lists that held already what the patch appends.
-    pub unchanged_lists: Vec<String>,
 }
 
 impl Patch {

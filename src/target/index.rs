@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{Matchable, Target};
+use super::matchable::Matchable;
 use crate::k8s::Labels;
 use crate::value::{Text, Value};
 
@@ -28,33 +28,6 @@ pub enum Handle {
 impl Handle {
     pub fn name(name: &str) -> Self {
         Self::Is(Attribute::Name, name.into())
-    }
-}
-
-impl Target {
-    pub fn handles(&self) -> Vec<Handle> {
-        let mut handles = Vec::new();
-        for (field, pattern) in
-            [(Attribute::Name, &self.name), (Attribute::Namespace, &self.namespace), (Attribute::Source, &self.source)]
-        {
-            let Some(pattern) = pattern.as_ref().filter(|pattern| !pattern.text().is_empty()) else { continue };
-            if pattern.is_literal() {
-                handles.push(Handle::Is(field, pattern.text().into()));
-                continue;
-            }
-            let (start, end) = pattern.ends();
-            handles.extend((!start.is_empty()).then(|| Handle::StartsWith(field, start.into())));
-            handles.extend((!end.is_empty()).then(|| Handle::EndsWith(field, end.into())));
-        }
-        for parsed in [&self.label_selector, &self.annotation_selector, &self.pod_label_selector].into_iter().flatten()
-        {
-            for requirement in &parsed.selector.0 {
-                if let Some([value]) = requirement.wanted_values() {
-                    handles.push(Handle::Label(requirement.key.clone(), value.clone()));
-                }
-            }
-        }
-        handles
     }
 }
 

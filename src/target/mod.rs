@@ -1,17 +1,20 @@
 //! Which objects a rule or a patch is for: kustomize's selector, and the pod template's labels.
 
 mod index;
+mod matchable;
 mod pattern;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use index::{Handle, TargetIndex};
+pub use matchable::{Matchable, Pods};
 pub use pattern::Pattern;
 
-use crate::k8s::{Identity, Kinds, Labels, Resource, Selector, resource};
+use crate::k8s::{Labels, Resource, Selector, resource};
 use crate::value::Value;
 use crate::words;
+use index::Attribute;
 
 /// Which objects are meant. Every field that is given must match.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -35,36 +38,6 @@ pub struct Target {
     pod_label_selector: Option<SelectorText>,
     /// A regular expression for the whole path of the chart's template or the package's file, where the host tells it.
     source: Option<Pattern>,
-}
-
-/// What a target is held against.
-#[derive(Clone, Copy)]
-pub struct Matchable<'a> {
-    pub identity: Identity<'a>,
-    pub source: Option<&'a str>,
-    pub pods: Pods<'a>,
-}
-
-/// The pod templates that `podLabelSelector` is held against.
-#[derive(Clone, Copy)]
-pub enum Pods<'a> {
-    One(&'a Value),
-    /// Any that the object has, if it is of one of these kinds.
-    Any(&'a Kinds),
-}
-
-impl Matchable<'_> {
-    fn templates(self) -> Vec<Value> {
-        let object = self.identity.object();
-        match self.pods {
-            Pods::One(template) => vec![template.clone()],
-            Pods::Any(kinds) => {
-                let Some(kind) = kinds.of(object) else { return Vec::new() };
-                let view = kind.view_of(object);
-                kind.templates_in(&view).iter().map(|path| view.at(path).clone()).collect()
-            }
-        }
-    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -134,6 +107,32 @@ impl Target {
         ];
         let patterns = patterns.into_iter().filter_map(|(key, pattern)| Some((key, pattern.as_ref()?.text())));
         patterns.chain(selectors.into_iter().filter_map(|(key, selector)| Some((key, &*selector.as_ref()?.text))))
+    }
+
+    /// What a [`TargetIndex`] may file it under.
+    pub fn handles(&self) -> Vec<Handle> {
+        let mut handles = Vec::new();
+        for (field, pattern) in
+            [(Attribute::Name, &self.name), (Attribute::Namespace, &self.namespace), (Attribute::Source, &self.source)]
+        {
+            let Some(pattern) = pattern.as_ref().filter(|pattern| !pattern.text().is_empty()) else { continue };
+            if pattern.is_literal() {
+                handles.push(Handle::Is(field, pattern.text().into()));
+                continue;
+            }
+            let (start, end) = pattern.ends();
+            handles.extend((!start.is_empty()).then(|| Handle::StartsWith(field, start.into())));
+            handles.extend((!end.is_empty()).then(|| Handle::EndsWith(field, end.into())));
+        }
+        for parsed in [&self.label_selector, &self.annotation_selector, &self.pod_label_selector].into_iter().flatten()
+        {
+            for requirement in &parsed.selector.0 {
+                if let Some([value]) = requirement.wanted_values() {
+                    handles.push(Handle::Label(requirement.key.clone(), value.clone()));
+                }
+            }
+        }
+        handles
     }
 
     pub fn selects_by_source(&self) -> bool {

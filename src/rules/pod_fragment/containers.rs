@@ -1,6 +1,6 @@
 //! The containers that a fragment names: those that it adds, those that it changes, and `"*"`.
 
-use super::Fragment;
+use super::settings::Fragment;
 use crate::k8s::{Role, Workload, program_name};
 use crate::patch::overlay::{Mode, overlay};
 use crate::report::{Finding, Id, Severity};
