@@ -4,48 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::document::PolicyDocument;
 use super::written::{self, Spec};
 use super::{ExtraObject, Policy};
 use crate::checks::quotas::Quota;
 use crate::decode::{Invalid, Within, decode};
 use crate::error::Error;
 use crate::k8s::{Class, Identity, Version, WorkloadKind, layouts, names, resource};
-use crate::report::Id;
 use crate::rules::{Keys, Rule, Scope};
-use crate::source::Location;
 use crate::value::{Path, Text, Value, map};
 use crate::words;
-use crate::yaml::Cursor;
-
-/// Where a policy stands, for its errors and its relative paths.
-#[derive(Clone, Copy)]
-pub struct PolicyDocument<'a> {
-    pub root: Cursor<'a>,
-    pub folder: &'a std::path::Path,
-    /// The ConfigMap in which it is a key, if any.
-    pub config_map: Option<Cursor<'a>>,
-}
-
-impl PolicyDocument<'_> {
-    pub fn locate(self, path: &Path) -> Location {
-        self.root.nearest(path).location()
-    }
-
-    pub fn error(self, invalid: Invalid) -> Error {
-        let place = match invalid.path.ancestors().next().filter(|_| invalid.is_unknown_key()) {
-            Some(parent) => parent,
-            None => invalid.path.clone(),
-        };
-        let message = if place.is_empty() { invalid.message } else { format!("{place}: {}", invalid.message) };
-        Error::new(Id::InvalidPolicy, message, invalid.help).located(self.locate(&invalid.path))
-    }
-
-    /// What messages call the item `at` of a list of the spec.
-    pub fn label(self, list: &str, at: usize) -> Text {
-        let source = self.root.location().source;
-        format!("{list}[{at}] of {}", source.name.rsplit('/').next().unwrap_or_default()).into()
-    }
-}
 
 impl Policy {
     pub(super) fn add_document(&mut self, document: PolicyDocument<'_>) -> Result<(), Error> {

@@ -1,9 +1,10 @@
 //! A ConfigMap as a policy, which is what `kpt fn eval -- key=value` sends and what a pod can mount.
 
-use super::compile::PolicyDocument;
-use super::extends::{NamedBy, PolicyFile};
+use super::Policy;
+use super::document::PolicyDocument;
+use super::file::{NamedBy, PolicyFile};
+use super::images::NamedLock;
 use super::written::Spec;
-use super::{NamedLock, Policy};
 use crate::decode::{Invalid, Within, decode};
 use crate::error::Error;
 use crate::k8s::Selector;
@@ -54,7 +55,7 @@ impl Policy {
             };
             let file = || PolicyFile::of_key(document.root, key, text, document.folder);
             if holds_a_policy(key) {
-                self.add_key(&file(), NamedBy::Caller, Some(document.root))?;
+                self.add_file(&file(), NamedBy::Caller, Some(document.root))?;
             } else if key.ends_with(".lock") {
                 lock = Some(Lock::read(&file().source)?);
             } else if names.contains(&key.as_str()) {

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use super::Policy;
-use super::compile::PolicyDocument;
-use super::written::Spec;
+use super::document::PolicyDocument;
+use super::written::{Registries, Spec};
 use crate::decode::{self, Invalid, Within};
 use crate::error::Error;
 use crate::files::Purpose;
@@ -17,17 +14,6 @@ use crate::lock::Lock;
 use crate::report::Id;
 use crate::source::Location;
 use crate::value::{Path, Value};
-
-/// Where images are pulled from.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Registries {
-    /// From the start of an image's full name, or `"*"`, to what takes its place. The longest wins, and null removes one.
-    #[schemars(with = "BTreeMap<String, Option<String>>")]
-    mirrors: Value,
-    /// The registries, or folders in them, that pods may pull from. Any other image is an error.
-    allowed: Option<Vec<Prefix>>,
-}
 
 /// A lock that a policy names. It is opened last, since a flag may replace it and `caulk lock` may be about to write it.
 #[derive(Clone, Debug)]

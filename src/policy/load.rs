@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::compile::PolicyDocument;
-use super::extends::{NamedBy, PolicyFile};
-use super::{API_VERSION, KIND, Policy};
+use super::Policy;
+use super::document::PolicyDocument;
+use super::file::{NamedBy, PolicyFile};
+use super::written::{API_VERSION, KIND};
 use crate::decode::{Invalid, Within};
 use crate::error::Error;
-use crate::files::Purpose;
 use crate::k8s::{Cluster, resource};
 use crate::report::Id;
 use crate::source::Source;
-use crate::value::{Value, map};
 use crate::yaml::{self, Cursor, Dialect};
 
 pub const BUILT_IN: &str = include_str!("built-in.yaml");
@@ -22,22 +21,29 @@ impl Policy {
     pub fn load(paths: &[PathBuf], lock_flag: Option<PathBuf>) -> Result<Self, Error> {
         let mut policy = Self { lock_flag, ..Self::default() };
         for path in paths {
-            policy.add_file(&read(path)?, NamedBy::Caller)?;
+            policy.add_file(&PolicyFile::read(path)?, NamedBy::Caller, None)?;
         }
         Ok(policy)
     }
 
-    pub(super) fn add_file(&mut self, file: &PolicyFile, named_by: NamedBy) -> Result<(), Error> {
-        self.add_once(file, named_by, |policy| policy.add_source(&file.source, &file.folder))
-    }
-
-    pub(super) fn add_key(
+    /// `config_map` is the one that has the file as a key, if any.
+    pub(super) fn add_file(
         &mut self,
         file: &PolicyFile,
         named_by: NamedBy,
         config_map: Option<Cursor<'_>>,
     ) -> Result<(), Error> {
-        self.add_once(file, named_by, |policy| policy.add_documents(&file.source, &file.folder, config_map))
+        if self.files.is_repeat(file, named_by) {
+            return Ok(());
+        }
+        // A key changes only with its ConfigMap, so it is no source of its own.
+        if config_map.is_none() {
+            self.sources.push(file.source.clone());
+        }
+        self.files.enter(file, named_by);
+        self.add_documents(&file.source, &file.folder, config_map)?;
+        self.files.leave();
+        Ok(())
     }
 
     /// Takes in each Policy or ConfigMap of a text. A text with none is a policy that does nothing.
@@ -107,26 +113,4 @@ impl Policy {
         self.cluster.namespace = flags.namespace.clone().or(self.cluster.namespace);
         Ok(self)
     }
-}
-
-pub fn read(path: &Path) -> Result<PolicyFile, Error> {
-    Ok(match path.is_dir() {
-        true => PolicyFile::new(folder_as_config_map(path)?, path, path),
-        false => PolicyFile::new(Purpose::Policy.read_file(path)?, path, path.parent().unwrap_or(path)),
-    })
-}
-
-/// The kubelet's own entries there start with a dot.
-fn folder_as_config_map(folder: &Path) -> Result<Arc<Source>, Error> {
-    let mut data = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name() {
-        let entry = entry.map_err(|cause| Purpose::Policy.unreadable(folder.display(), cause))?;
-        let key = entry.file_name().to_string_lossy();
-        if !key.starts_with('.') {
-            let source = Purpose::Policy.read_file(entry.path())?;
-            data.push((key.into(), source.text.trim_start_matches('\u{feff}').into()));
-        }
-    }
-    let config_map = map! {"apiVersion" => "v1", "kind" => "ConfigMap", "data" => Value::of_set_entries(data)};
-    Ok(Source::new(format!("{} (as a ConfigMap)", folder.display()), yaml::to_yaml(&config_map)))
 }

@@ -1,6 +1,7 @@
 //! Finds the rules, patches and waivers that may be for an object, so that many of each cost no more than their sum.
 
-use super::{Policy, Recipient};
+use super::Policy;
+use super::patches::Recipient;
 use crate::rules::{Rule, Scope, Waiver};
 use crate::target::{Handle, Matchable, Target, TargetIndex};
 

@@ -3,7 +3,9 @@
 mod compile;
 mod config_map;
 mod digest;
+mod document;
 mod extends;
+mod file;
 mod images;
 mod load;
 mod lookup;
@@ -68,7 +70,7 @@ pub struct Policy {
     pub marks: bool,
     /// What there is to say of how it was put together.
     pub notes: Vec<Finding>,
-    pub files: extends::Files,
+    pub files: file::FilesRead,
     /// The file that is being read.
     current_file: FileNumber,
     current_source: Option<Arc<Source>>,

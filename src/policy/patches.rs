@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Policy;
-use super::compile::PolicyDocument;
+use super::document::PolicyDocument;
 use super::written::{self, Spec};
 use crate::decode::{Invalid, Within};
 use crate::error::Error;

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::civil::Date;
 
 use super::Policy;
-use super::compile::PolicyDocument;
+use super::document::PolicyDocument;
 use super::written::{self, Spec};
 use crate::decode::{Invalid, Within};
 use crate::rules::{Scope, Waiver};

@@ -1,12 +1,13 @@
 //! A policy as it is written. The comments on these fields are the descriptions in the JSON Schema.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::images::Registries;
 use crate::checks::control::Control;
 use crate::checks::quotas;
-use crate::images::Replacement;
+use crate::images::{Prefix, Replacement};
 use crate::patch;
 use crate::rules::Rule;
 use crate::target::Target;
@@ -71,6 +72,17 @@ pub struct Spec {
     pub workload_kinds: Option<Vec<WorkloadKind>>,
     /// Caps on the pods that a label selector matches.
     pub quotas: Option<Vec<quotas::QuotaSettings>>,
+}
+
+/// Where images are pulled from.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Registries {
+    /// From the start of an image's full name, or `"*"`, to what takes its place. The longest wins, and null removes one.
+    #[schemars(with = "BTreeMap<String, Option<String>>")]
+    pub mirrors: Value,
+    /// The registries, or folders in them, that pods may pull from. Any other image is an error.
+    pub allowed: Option<Vec<Prefix>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
