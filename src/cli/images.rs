@@ -16,7 +16,7 @@ use crate::report::{Finding, Id};
 use crate::words;
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
+struct ListedImage {
     /// As the chart names it.
     chart: String,
     /// What to copy to the mirror: the image after `images`.
@@ -35,7 +35,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: ListFormat) -> Result<S
             true => (policy.images.replaced(&used.image), policy.images.pulled(&used.image)),
             false => (used.image.clone(), policy.images.mirrored(&used.image)),
         };
-        rows.insert(Row { chart: used.image, source, pulled });
+        rows.insert(ListedImage { chart: used.image, source, pulled });
     }
 
     let status = Status::of(&report, options);
@@ -47,7 +47,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: ListFormat) -> Result<S
     Ok(status)
 }
 
-fn print(rows: &BTreeSet<Row>, format: ListFormat) -> Result<Status, Error> {
+fn print(rows: &BTreeSet<ListedImage>, format: ListFormat) -> Result<Status, Error> {
     if format == ListFormat::Json {
         return console::print_json(rows);
     }

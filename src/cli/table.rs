@@ -24,7 +24,7 @@ const HEADING: Style = Style::new().bold();
 const OPEN: Style = AnsiColor::Yellow.on_default();
 const ASIDE: Style = Style::new().dimmed();
 
-type Row = Vec<String>;
+type TableRow = Vec<String>;
 
 pub fn render(run: &Run<'_>, page: Page) -> String {
     let workloads = run.release.workloads();
@@ -66,7 +66,7 @@ fn rows(
     surroundings: &Surroundings<'_>,
     preview: Option<&Preview>,
     run: &Run<'_>,
-) -> Vec<Row> {
+) -> Vec<TableRow> {
     let budgets = budget_of_each(&surroundings.coverages(), |_| true);
     let mut rows = vec![HEADINGS.into_iter().chain(preview.map(|_| "UPGRADE")).map(String::from).collect()];
     for (place, after) in workloads.iter().enumerate() {
@@ -95,7 +95,7 @@ fn open_findings(run: &Run<'_>) -> HashMap<usize, BTreeSet<&'static str>> {
 }
 
 /// The rows in columns, with the first cut down as far as the page needs.
-fn fitted(mut rows: Vec<Row>, page: Page) -> String {
+fn fitted(mut rows: Vec<TableRow>, page: Page) -> String {
     let table = aligned(&rows);
     let widest = table.lines().map(|line| line.chars().count()).max().unwrap_or(0);
     let excess = page.width.map_or(0, |width| widest.saturating_sub(width));
@@ -110,7 +110,7 @@ fn fitted(mut rows: Vec<Row>, page: Page) -> String {
     aligned(&rows)
 }
 
-fn aligned(rows: &[Row]) -> String {
+fn aligned(rows: &[TableRow]) -> String {
     let mut writer = TabWriter::new(Vec::new()).padding(GAP);
     // Writing to memory doesn't fail.
     for row in rows {

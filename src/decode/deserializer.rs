@@ -24,7 +24,7 @@ impl<'de> Deserializer<'de> for Strict<'_> {
             },
             Value::String(text) => visitor.visit_str(text),
             Value::List(items) => visitor.visit_seq(Items(items.iter().enumerate())),
-            Value::Map(map) => visitor.visit_map(Entries::new(map.entries().iter())),
+            Value::Map(map) => visitor.visit_map(MapEntries::new(map.entries().iter())),
         }
     }
 
@@ -36,7 +36,7 @@ impl<'de> Deserializer<'de> for Strict<'_> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
         match self.0 {
             Value::Map(map) => {
-                visitor.visit_map(Entries::new(map.entries().iter().filter(|(_, value)| value.is_set())))
+                visitor.visit_map(MapEntries::new(map.entries().iter().filter(|(_, value)| value.is_set())))
             }
             _ => self.deserialize_any(visitor),
         }
@@ -94,19 +94,19 @@ impl<'de, 'a, I: Iterator<Item = (usize, &'a Value)>> de::SeqAccess<'de> for Ite
     }
 }
 
-struct Entries<'a, I> {
+struct MapEntries<'a, I> {
     rest: I,
     key: &'a str,
     value: &'a Value,
 }
 
-impl<I> Entries<'_, I> {
+impl<I> MapEntries<'_, I> {
     fn new(rest: I) -> Self {
         Self { rest, key: "", value: &NULL }
     }
 }
 
-impl<'de, 'a, I: Iterator<Item = &'a (Text, Value)>> de::MapAccess<'de> for Entries<'a, I> {
+impl<'de, 'a, I: Iterator<Item = &'a (Text, Value)>> de::MapAccess<'de> for MapEntries<'a, I> {
     type Error = Invalid;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Invalid> {

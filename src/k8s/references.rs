@@ -26,12 +26,12 @@ impl<'a> Reference<'a> {
 }
 
 /// The kind that is named, and the keys that lead to the name. A list on the way stands for each of its items.
-type Field = (&'static str, &'static str);
+type ReferenceField = (&'static str, &'static str);
 
 /// Stands for the `kind` beside the name.
 const STATED: &str = "";
 
-const OF_POD: [Field; 18] = [
+const OF_POD: [ReferenceField; 18] = [
     ("ServiceAccount", "serviceAccountName"),
     ("ServiceAccount", "serviceAccount"),
     ("PriorityClass", "priorityClassName"),
@@ -52,14 +52,14 @@ const OF_POD: [Field; 18] = [
     ("ResourceClaimTemplate", "resourceClaims resourceClaimTemplateName"),
 ];
 
-const OF_CONTAINER: [Field; 4] = [
+const OF_CONTAINER: [ReferenceField; 4] = [
     ("ConfigMap", "env valueFrom configMapKeyRef name"),
     ("ConfigMap", "envFrom configMapRef name"),
     ("Secret", "env valueFrom secretKeyRef name"),
     ("Secret", "envFrom secretRef name"),
 ];
 
-fn fields_of(kind: &str) -> &'static [Field] {
+fn fields_of(kind: &str) -> &'static [ReferenceField] {
     match kind {
         "StatefulSet" => {
             &[("Service", "spec serviceName"), ("StorageClass", "spec volumeClaimTemplates spec storageClassName")]

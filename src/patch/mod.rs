@@ -11,7 +11,7 @@ use crate::value::Value;
 
 pub use json::JsonPatch;
 pub use patched::Patched;
-pub use strategic::{Options, StrategicPatch};
+pub use strategic::{PatchOptions, StrategicPatch};
 
 #[derive(Clone, Debug)]
 pub enum Patch {

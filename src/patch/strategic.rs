@@ -15,8 +15,7 @@ const DIRECTIVE: &str = "$patch";
 /// What a strategic merge patch may change of an object's identity.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
-#[schemars(rename = "PatchOptions")]
-pub struct Options {
+pub struct PatchOptions {
     /// The object takes the patch's name.
     pub allow_name_change: bool,
     /// The object takes the patch's kind.
@@ -26,11 +25,11 @@ pub struct Options {
 #[derive(Clone, Debug)]
 pub struct StrategicPatch {
     pub body: Value,
-    pub options: Options,
+    pub options: PatchOptions,
 }
 
 impl StrategicPatch {
-    pub fn new(body: Value, options: Options) -> Result<Self, Invalid> {
+    pub fn new(body: Value, options: PatchOptions) -> Result<Self, Invalid> {
         check_directives(&body)?;
         Ok(Self { body, options })
     }

@@ -3,10 +3,10 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Value as Json, json};
 
-use super::written::Document;
+use super::written;
 
 pub fn schema() -> Json {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Document>().to_value();
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<written::Document>().to_value();
     let definitions = schema["definitions"].as_object_mut().into_iter().flatten();
     for (name, definition) in definitions.filter(|(name, _)| name.starts_with("io.k8s.")) {
         if name.ends_with(".Quantity") || name.ends_with(".IntOrString") {

@@ -1,4 +1,6 @@
 //! A policy as it is written. The comments on these fields are the descriptions in the JSON Schema.
+//!
+//! The schema also takes the names of the types. Those that other types have too are always used as `written::Name`.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +10,7 @@ use serde::Deserialize;
 use crate::checks::control::Control;
 use crate::checks::quotas;
 use crate::images::{Prefix, Replacement};
-use crate::patch;
+use crate::patch::PatchOptions;
 use crate::rules::Rule;
 use crate::target::Target;
 use crate::value::{Text, Value};
@@ -121,7 +123,7 @@ pub struct Patch {
     #[serde(default)]
     pub exclude: Vec<Target>,
     #[serde(default)]
-    pub options: patch::Options,
+    pub options: PatchOptions,
     /// Makes it a note, not an error, if nothing matches.
     #[serde(default)]
     pub optional: bool,

@@ -6,7 +6,7 @@ use std::io;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}; {help}")]
-pub struct Failure {
+pub struct ReadFailure {
     pub message: String,
     pub help: String,
     pub(super) kind: FailureKind,
@@ -21,7 +21,7 @@ pub(super) enum FailureKind {
     Other,
 }
 
-impl Failure {
+impl ReadFailure {
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { message: message.into(), help: help.into(), kind: FailureKind::Other }
     }
@@ -38,13 +38,13 @@ impl Failure {
 }
 
 /// Readers hand a failure up through the decompressors.
-impl From<Failure> for io::Error {
-    fn from(failure: Failure) -> Self {
+impl From<ReadFailure> for io::Error {
+    fn from(failure: ReadFailure) -> Self {
         Self::other(failure)
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for ReadFailure {
     fn from(error: io::Error) -> Self {
         error.downcast().unwrap_or_else(|error| Self::unusable(format!("a layer is damaged: {error}")))
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::client::{Body, Client};
 use super::contents::{self, Layer};
-use super::failure::Failure;
+use super::failure::ReadFailure;
 use super::manifest::{Build, Descriptor};
 use super::threads::side_by_side;
 use crate::k8s::Image;
@@ -38,7 +38,7 @@ impl std::fmt::Display for ReadProgress {
     }
 }
 
-type LayerCell = Arc<OnceLock<Result<Layer, Failure>>>;
+type LayerCell = Arc<OnceLock<Result<Layer, ReadFailure>>>;
 
 /// A build that waits for its layers. Whoever lets go of it last has read the last of them.
 struct Waiting<'a> {
@@ -55,7 +55,11 @@ struct Task<'a> {
 }
 
 /// The facts of each build, in their order.
-pub fn facts_of(client: &Client, builds: &[(&Image, &Build)], progress: &ReadProgress) -> Vec<Result<Facts, Failure>> {
+pub fn facts_of(
+    client: &Client,
+    builds: &[(&Image, &Build)],
+    progress: &ReadProgress,
+) -> Vec<Result<Facts, ReadFailure>> {
     let mut tasks: Vec<Task<'_>> = Vec::new();
     let mut task_of = BTreeMap::new();
     let mut done = Vec::new();
@@ -105,10 +109,10 @@ impl Task<'_> {
     }
 }
 
-fn read_verified(mut body: Body, progress: &ReadProgress) -> Result<Layer, Failure> {
+fn read_verified(mut body: Body, progress: &ReadProgress) -> Result<Layer, ReadFailure> {
     let received = Cell::new(0);
     let layer = Layer::read(Counted { body: &mut body, received: &received, progress }, &received);
-    match layer.map_err(io::Error::downcast::<Failure>) {
+    match layer.map_err(io::Error::downcast::<ReadFailure>) {
         Err(Ok(failure)) => Err(failure),
         // Bytes that make no sense are most likely not the right ones, and the digest tells.
         Err(Err(damage)) => body.verify().and(Err(damage.into())),
@@ -136,7 +140,7 @@ impl Waiting<'_> {
         self.layers.iter().any(|cell| cell.get().is_some_and(Result::is_err))
     }
 
-    fn finish(self) -> (usize, Result<Facts, Failure>) {
+    fn finish(self) -> (usize, Result<Facts, ReadFailure>) {
         let layers: Result<Vec<_>, _> = self.layers.iter().filter_map(|it| it.get()).map(Result::as_ref).collect();
         (self.at, layers.map(|layers| contents::facts(&self.build.config, &layers)).map_err(Clone::clone))
     }

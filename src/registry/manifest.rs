@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::client::{Body, Client};
-use super::failure::Failure;
+use super::failure::ReadFailure;
 use crate::k8s::{Digest, Image};
 use crate::limits::registry::{DOCUMENT_BYTES, LAYER_BYTES, LAYERS, MANIFESTS};
 use crate::lock::Platform;
@@ -77,11 +77,11 @@ pub struct Build {
 }
 
 impl Manifest {
-    pub fn fetch(client: &Client, image: &Image) -> Result<(Self, Digest), Failure> {
+    pub fn fetch(client: &Client, image: &Image) -> Result<(Self, Digest), ReadFailure> {
         let (bytes, digest) = client.manifest(image)?;
         match parse::<Self>(&bytes, "manifest")? {
             Self { schema_version: 1, .. } => {
-                Err(Failure::unusable("its manifest has schema 1, which containerd no longer pulls"))
+                Err(ReadFailure::unusable("its manifest has schema 1, which containerd no longer pulls"))
             }
             manifest => Ok((manifest, digest)),
         }
@@ -93,9 +93,9 @@ impl Manifest {
 }
 
 /// serde's own message may quote a value, such as one of `Env`.
-fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, Failure> {
+fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ReadFailure> {
     serde_json::from_slice(bytes).map_err(|error| {
-        Failure::unusable(format!("its {what} is malformed at line {}, column {}", error.line(), error.column()))
+        ReadFailure::unusable(format!("its {what} is malformed at line {}, column {}", error.line(), error.column()))
     })
 }
 
@@ -120,7 +120,7 @@ impl<'a> BuildFinder<'a> {
         Self { client, image, fetched: 0, others: BTreeSet::new() }
     }
 
-    pub fn find(&mut self, manifest: &Manifest, platform: &Platform) -> Result<Option<Build>, Failure> {
+    pub fn find(&mut self, manifest: &Manifest, platform: &Platform) -> Result<Option<Build>, ReadFailure> {
         self.find_below(manifest, platform, PlatformFrom::Config)
     }
 
@@ -129,7 +129,7 @@ impl<'a> BuildFinder<'a> {
         manifest: &Manifest,
         platform: &Platform,
         told_by: PlatformFrom,
-    ) -> Result<Option<Build>, Failure> {
+    ) -> Result<Option<Build>, ReadFailure> {
         let Some(entries) = &manifest.manifests else { return self.build(manifest, platform, told_by) };
         let mut candidates = Vec::new();
         for entry in entries.iter().filter(|entry| entry.is_manifest()) {
@@ -143,7 +143,7 @@ impl<'a> BuildFinder<'a> {
         for (_, entry) in candidates {
             self.fetched += 1;
             if self.fetched > MANIFESTS {
-                return Err(Failure::unusable(format!("its index leads to more than {MANIFESTS} manifests")));
+                return Err(ReadFailure::unusable(format!("its index leads to more than {MANIFESTS} manifests")));
             }
             let (inner, _) = Manifest::fetch(self.client, &self.image.with_digest(Some(entry.digest.clone())))?;
             if inner.manifests.is_none() && inner.image_config().is_none() {
@@ -162,8 +162,8 @@ impl<'a> BuildFinder<'a> {
         manifest: &Manifest,
         platform: &Platform,
         told_by: PlatformFrom,
-    ) -> Result<Option<Build>, Failure> {
-        let not_an_image = || Failure::unusable("this is no container image, but some other artifact");
+    ) -> Result<Option<Build>, ReadFailure> {
+        let not_an_image = || ReadFailure::unusable("this is no container image, but some other artifact");
         let descriptor = manifest.image_config().ok_or_else(not_an_image)?;
         let size = descriptor.size.min(DOCUMENT_BYTES);
         let (bytes, _) = self.client.blob(self.image, &descriptor.digest, size, Body::read_all)?;
@@ -179,7 +179,7 @@ impl<'a> BuildFinder<'a> {
         // Other systems have no /etc/passwd and no file capabilities, and keep some layers on other servers.
         let layers = manifest.layers.clone().filter(|_| platform.os() == "linux").unwrap_or_default();
         if layers.len() > LAYERS || layers.iter().any(|layer| layer.size > LAYER_BYTES) {
-            return Err(Failure::unusable(format!(
+            return Err(ReadFailure::unusable(format!(
                 "it has over {LAYERS} layers, or one over {} GiB",
                 LAYER_BYTES >> 30
             )));
@@ -196,13 +196,13 @@ impl<'a> BuildFinder<'a> {
     }
 
     /// For an image that has none of the `wanted` platforms.
-    pub fn nothing_for(&self, wanted: &BTreeSet<Platform>) -> Failure {
+    pub fn nothing_for(&self, wanted: &BTreeSet<Platform>) -> ReadFailure {
         let message = format!("it isn't built for {}", words::list(wanted, 4));
         if self.others.is_empty() {
-            return Failure::unusable(message);
+            return ReadFailure::unusable(message);
         }
         let help = "name the platform of its nodes with `--platform`, or record it as unknown with `--exclude`";
-        Failure::new(format!("{message}, only for {}", words::list(&self.others, 8)), help)
+        ReadFailure::new(format!("{message}, only for {}", words::list(&self.others, 8)), help)
     }
 }
 

@@ -11,7 +11,7 @@ mod threads;
 
 use std::collections::BTreeSet;
 
-pub use failure::Failure;
+pub use failure::ReadFailure;
 pub use layers::ReadProgress;
 
 use crate::k8s::Image;
@@ -40,7 +40,7 @@ struct Resolved {
 }
 
 /// One result for each image, in their order. `plain_hosts` are reached without TLS.
-pub fn read(images: &[Wanted], plain_hosts: Vec<String>, progress: &ReadProgress) -> Vec<Result<Known, Failure>> {
+pub fn read(images: &[Wanted], plain_hosts: Vec<String>, progress: &ReadProgress) -> Vec<Result<Known, ReadFailure>> {
     let client = Client::new(plain_hosts);
     let resolved = side_by_side(LOOKUPS, images, |wanted| resolve(&client, wanted));
 
@@ -60,7 +60,7 @@ pub fn read(images: &[Wanted], plain_hosts: Vec<String>, progress: &ReadProgress
     resolved.into_iter().map(|resolved| resolved.and_then(&mut complete)).collect()
 }
 
-fn resolve(client: &Client, wanted: &Wanted) -> Result<Resolved, Failure> {
+fn resolve(client: &Client, wanted: &Wanted) -> Result<Resolved, ReadFailure> {
     if let Some(known) = &wanted.known
         && known.covers(&wanted.platforms)
         && client.peek(&wanted.source)?.as_ref() == Some(&known.digest)

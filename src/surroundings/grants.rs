@@ -12,7 +12,7 @@ const EVERYONE: &str = "*";
 pub type Grant = [usize; 3];
 
 /// Grants by the name of the account.
-pub(super) type Index = Scoped<Text, Grant>;
+pub(super) type GrantIndex = Scoped<Text, Grant>;
 
 impl Surroundings<'_> {
     pub fn grants_to(&self, workload: &Workload<'_>) -> impl Iterator<Item = Grant> {
@@ -22,7 +22,7 @@ impl Surroundings<'_> {
     }
 }
 
-fn index(release: &Release<'_>) -> Index {
+fn index(release: &Release<'_>) -> GrantIndex {
     let rbac = |suffix| {
         release.present().filter(move |(_, object)| {
             resource::group(object) == resource::RBAC_GROUP && resource::kind(object).ends_with(suffix)
@@ -37,7 +37,7 @@ fn index(release: &Release<'_>) -> Index {
             roles.insert(identity.namespace(), identity.name(), (*policy_id, role_id));
         }
     }
-    let mut grants = Index::default();
+    let mut grants = GrantIndex::default();
     for (binding_id, binding) in rbac("RoleBinding") {
         let (namespace, reference) = (release.identity(binding).namespace(), &binding["roleRef"]);
         for &(policy_id, role_id) in roles.all(namespace, Name::new(resource::kind(reference), reference["name"].str()))

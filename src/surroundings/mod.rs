@@ -40,8 +40,8 @@ pub struct Surroundings<'a> {
     limit_ranges: OnceLock<Scoped<(), usize>>,
     /// The ids of autoscalers, by their target.
     autoscalers: OnceLock<Scoped<Name, usize>>,
-    services: OnceLock<services::Index>,
-    grants: OnceLock<grants::Index>,
+    services: OnceLock<services::ServiceIndex>,
+    grants: OnceLock<grants::GrantIndex>,
     /// By the id of a ConfigMap or Secret.
     checksums: OnceLock<Vec<configs::Checksum>>,
     has_changed_configs: OnceLock<bool>,

@@ -8,7 +8,7 @@ use crate::release::Release;
 use crate::value::{Text, Value};
 
 /// Each Service under its rarest label, or under `None` if it selects only by those that a controller adds.
-pub(super) type Index = Scoped<Option<(Text, Text)>, usize>;
+pub(super) type ServiceIndex = Scoped<Option<(Text, Text)>, usize>;
 
 impl<'a> Surroundings<'a> {
     pub fn services_of(&self, workload: &Workload<'_>) -> Vec<&'a Value> {
@@ -27,13 +27,13 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn index(release: &Release<'_>) -> Index {
+fn index(release: &Release<'_>) -> ServiceIndex {
     let services = || release.of_kind("", "Service").filter(|(_, service)| service["spec"]["selector"].has_children());
     let mut uses: HashMap<(Text, Text), usize> = HashMap::default();
     for label in services().flat_map(|(_, service)| fixed_labels(service)) {
         *uses.entry(label).or_default() += 1;
     }
-    let mut index = Index::default();
+    let mut index = ServiceIndex::default();
     for (id, service) in services() {
         let rarest = fixed_labels(service).min_by_key(|label| uses.get(label));
         index.insert(release.cluster.namespace_of(service), rarest, id);

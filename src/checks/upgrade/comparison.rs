@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::written::Written;
+use super::last_manifest::LastManifest;
 use crate::k8s::{Quantity, defaults, is_job_label, merge_keys, resource, schema};
 use crate::value::{Finder, NULL, Path, Step, Value, map};
 use crate::words;
@@ -33,22 +33,22 @@ pub struct Difference {
 pub struct Comparison<'a> {
     pub live: &'a Value,
     pub new: &'a Value,
-    pub written: &'a Written<'a>,
+    pub last_manifest: &'a LastManifest<'a>,
     /// Where the object has a pod template, if one is compared.
     pub template: Option<&'a Path>,
 }
 
 /// One field on both sides. The paths differ where others have added items to a live list.
-struct Place<'p> {
+struct FieldPair<'p> {
     parent: &'p str,
     field: &'p str,
     in_live: Path,
     in_new: Path,
 }
 
-impl Place<'_> {
-    fn child<'c>(&'c self, key: &'c str) -> Place<'c> {
-        Place { parent: self.field, field: key, in_live: self.in_live.key(key), in_new: self.in_new.key(key) }
+impl FieldPair<'_> {
+    fn child<'c>(&'c self, key: &'c str) -> FieldPair<'c> {
+        FieldPair { parent: self.field, field: key, in_live: self.in_live.key(key), in_new: self.in_new.key(key) }
     }
 
     fn difference(&self, verb: Verb) -> Vec<Difference> {
@@ -58,14 +58,14 @@ impl Place<'_> {
 
 /// A field on one side, and the map that holds it. `None` where that lacks the key.
 #[derive(Clone, Copy)]
-struct Entry<'v> {
+struct Side<'v> {
     holder: &'v Value,
     value: Option<&'v Value>,
 }
 
-impl Entry<'_> {
+impl Side<'_> {
     /// As the server stores it, but for its default.
-    fn stated(self, place: &Place<'_>) -> Value {
+    fn stated(self, place: &FieldPair<'_>) -> Value {
         match self.value {
             None => Value::Null,
             Some(Value::Null) if defaults::is_quantity(place.parent, "") => "0".into(),
@@ -75,7 +75,7 @@ impl Entry<'_> {
         }
     }
 
-    fn default(self, place: &Place<'_>) -> Value {
+    fn default(self, place: &FieldPair<'_>) -> Value {
         defaults::of(place.parent, place.field, self.holder)
     }
 }
@@ -85,13 +85,13 @@ impl Comparison<'_> {
     pub fn at(&self, path: &Path) -> Vec<Difference> {
         let Some((field, above)) = path.field().zip(path.ancestors().next()) else { return Vec::new() };
         let parent = above.field().unwrap_or(resource::kind(self.new));
-        let place = Place { parent, field, in_live: path.clone(), in_new: path.clone() };
+        let place = FieldPair { parent, field, in_live: path.clone(), in_new: path.clone() };
         let [live, new] =
-            [self.live, self.new].map(|object| Entry { holder: object.at(&above), value: Some(object.at(path)) });
+            [self.live, self.new].map(|object| Side { holder: object.at(&above), value: Some(object.at(path)) });
         self.field(&place, live, new)
     }
 
-    fn field(&self, place: &Place<'_>, live: Entry<'_>, new: Entry<'_>) -> Vec<Difference> {
+    fn field(&self, place: &FieldPair<'_>, live: Side<'_>, new: Side<'_>) -> Vec<Difference> {
         let (before, after) = (live.stated(place), new.stated(place));
         if before == after {
             return Vec::new();
@@ -110,7 +110,7 @@ impl Comparison<'_> {
         self.values(place, &before, &after)
     }
 
-    fn values(&self, place: &Place<'_>, before: &Value, after: &Value) -> Vec<Difference> {
+    fn values(&self, place: &FieldPair<'_>, before: &Value, after: &Value) -> Vec<Difference> {
         match (before, after) {
             (Value::Map(_), Value::Map(_) | Value::Null) => self.maps(place, before, after),
             (Value::List(_), Value::List(_) | Value::Null) => self.lists(place, before.items(), after.items()),
@@ -121,23 +121,23 @@ impl Comparison<'_> {
         }
     }
 
-    fn maps(&self, place: &Place<'_>, before: &Value, after: &Value) -> Vec<Difference> {
+    fn maps(&self, place: &FieldPair<'_>, before: &Value, after: &Value) -> Vec<Difference> {
         let (in_before, in_after) = (Finder::new(before.entries()), Finder::new(after.entries()));
         let mut found = Vec::new();
         for (at, (key, value)) in after.entries().iter().enumerate() {
-            let live = Entry { holder: before, value: in_before.get(key, at) };
-            found.extend(self.field(&place.child(key), live, Entry { holder: after, value: Some(value) }));
+            let live = Side { holder: before, value: in_before.get(key, at) };
+            found.extend(self.field(&place.child(key), live, Side { holder: after, value: Some(value) }));
         }
         for (at, (key, value)) in before.entries().iter().enumerate() {
             if in_after.get(key, at).is_none() {
-                let live = Entry { holder: before, value: Some(value) };
-                found.extend(self.field(&place.child(key), live, Entry { holder: after, value: None }));
+                let live = Side { holder: before, value: Some(value) };
+                found.extend(self.field(&place.child(key), live, Side { holder: after, value: None }));
             }
         }
         found
     }
 
-    fn lists(&self, place: &Place<'_>, before: &[Value], after: &[Value]) -> Vec<Difference> {
+    fn lists(&self, place: &FieldPair<'_>, before: &[Value], after: &[Value]) -> Vec<Difference> {
         let key = merge_keys::of("", place.parent, place.field).and_then(merge_keys::MergeKey::field);
         let own = match key {
             Some(key) => self.own_items(place, key, before, after),
@@ -153,20 +153,24 @@ impl Comparison<'_> {
             if key.is_some_and(|key| name_of(live, key) != name_of(new, key)) {
                 return place.difference(Verb::Changes);
             }
-            let item = Place { in_live: place.in_live.index(live_at), in_new: place.in_new.index(at), ..*place };
+            let item = FieldPair { in_live: place.in_live.index(live_at), in_new: place.in_new.index(at), ..*place };
             found.extend(self.values(&item, live.or(&map! {}), new));
         }
         found
     }
 
     /// The places of the items of a merged list, without those that somebody else added and the upgrade leaves.
-    fn own_items(&self, place: &Place<'_>, key: &str, before: &[Value], after: &[Value]) -> Vec<usize> {
+    fn own_items(&self, place: &FieldPair<'_>, key: &str, before: &[Value], after: &[Value]) -> Vec<usize> {
         let wanted: HashSet<String> = after.iter().map(|item| name_of(item, key)).collect();
         let mut own = Vec::new();
         for (at, item) in before.iter().enumerate() {
             let name = name_of(item, key);
-            let live_item =
-                Place { parent: place.field, field: &name, in_live: place.in_live.index(at), in_new: Path::default() };
+            let live_item = FieldPair {
+                parent: place.field,
+                field: &name,
+                in_live: place.in_live.index(at),
+                in_new: Path::default(),
+            };
             if wanted.contains(&name) || self.was_written(&live_item, &NULL) {
                 own.push(at);
             }
@@ -175,20 +179,20 @@ impl Comparison<'_> {
     }
 
     /// Whether the last manifest had a field. Where nothing tells, it had all but what others are known to add.
-    fn was_written(&self, place: &Place<'_>, value: &Value) -> bool {
+    fn was_written(&self, place: &FieldPair<'_>, value: &Value) -> bool {
         let is_added_by_others = match place.parent {
             "annotations" => RESTART_MARKS.contains(&place.field),
             "labels" => resource::kind(self.live) == "Job" && is_job_label(place.field),
             "env" => place.field.starts_with("STAKATER_"),
             _ => false,
         };
-        if is_added_by_others && !matches!(self.written, Written::Manifest(_)) {
+        if is_added_by_others && !matches!(self.last_manifest, LastManifest::Whole(_)) {
             return false;
         }
         // Admission adds much to a Pod. Dropping the fields of a map may leave it behind, empty.
         let is_left_over = value.is_map() && !value.has_children();
         let is_likely = resource::kind(self.live) != "Pod" && !is_left_over;
-        self.written.has(self.live, &place.in_live).unwrap_or(is_likely)
+        self.last_manifest.has(self.live, &place.in_live).unwrap_or(is_likely)
     }
 
     fn is_known(&self, path: &Path) -> bool {
@@ -203,7 +207,7 @@ fn name_of(item: &Value, key: &str) -> String {
     item[key].stringified().str().into()
 }
 
-fn is_same_scalar(place: &Place<'_>, before: &Value, after: &Value) -> bool {
+fn is_same_scalar(place: &FieldPair<'_>, before: &Value, after: &Value) -> bool {
     match (before, after) {
         _ if before == after => true,
         _ if defaults::is_quantity(place.parent, place.field) => {

@@ -1,10 +1,10 @@
 //! What an upgrade does to the objects that the cluster has: which pods restart, and what the API server refuses.
 
 mod comparison;
+mod last_manifest;
 mod refusal;
 mod restart;
 mod template;
-mod written;
 
 pub use restart::{Effect, effect_on};
 

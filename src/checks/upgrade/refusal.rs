@@ -1,8 +1,8 @@
 //! The changes to a live object that the API server refuses.
 
 use super::comparison::{Comparison, Difference, Verb};
+use super::last_manifest::LastManifest;
 use super::template;
-use super::written::Written;
 use crate::k8s::{Quantity, Version, immutable, resource};
 use crate::surroundings::{Counterpart, config_data};
 use crate::value::{Path, Value};
@@ -15,14 +15,14 @@ pub fn of(new: &Value, counterpart: Counterpart<'_>, version: Version) -> Vec<Di
     if resource::is_hook(new) || !resource::is_built_in(new) {
         return Vec::new();
     }
-    let (live, written) = (&counterpart.current.value, Written::of(counterpart));
+    let (live, last_manifest) = (&counterpart.current.value, LastManifest::of(counterpart));
     match resource::kind(new) {
         "Pod" => of_pod(live, new, counterpart, version),
         "ConfigMap" | "Secret" if live["immutable"].is_true() && config_data(live) != config_data(new) => {
             vec![Difference { verb: Verb::Changes, path: Path::of(&["data"]) }]
         }
         _ => {
-            let mut refused = of_fields(live, new, &written, version);
+            let mut refused = of_fields(live, new, &last_manifest, version);
             refused.extend(of_amounts(live, new).map(|path| Difference { verb: Verb::Changes, path }));
             refused
         }
@@ -45,15 +45,15 @@ fn of_amounts(live: &Value, new: &Value) -> Option<Path> {
     }
 }
 
-fn of_fields(live: &Value, new: &Value, written: &Written<'_>, version: Version) -> Vec<Difference> {
-    let comparison = Comparison { live, new, written, template: None };
+fn of_fields(live: &Value, new: &Value, last_manifest: &LastManifest<'_>, version: Version) -> Vec<Difference> {
+    let comparison = Comparison { live, new, last_manifest, template: None };
     let mut refused = Vec::new();
     for path in immutable::fields(new) {
         let field = path.field().unwrap_or_default();
         let (before, after) = (live.at(&path), new.at(&path));
         let may_change = match (resource::kind(new), field) {
             ("Job", "template") => {
-                refused.extend(of_job_template(live, new, &path, written, version));
+                refused.extend(of_job_template(live, new, &path, last_manifest, version));
                 continue;
             }
             ("Job", "selector") => !new["spec"]["manualSelector"].is_true(),
@@ -62,7 +62,7 @@ fn of_fields(live: &Value, new: &Value, written: &Written<'_>, version: Version)
             // The cluster fills these in. A claim without a class may get one once.
             ("PersistentVolumeClaim", "storageClassName" | "volumeName" | "dataSource" | "dataSourceRef") => {
                 let may_be_filled_in = before.is_null() && !field.starts_with("dataSource");
-                let is_left_to_the_cluster = after.is_null() && !written.is_in_manifest(live, &path);
+                let is_left_to_the_cluster = after.is_null() && !last_manifest.surely_has(live, &path);
                 may_be_filled_in || is_left_to_the_cluster
             }
             ("PersistentVolume", "nodeAffinity") => before.is_null(),
@@ -93,7 +93,13 @@ fn service_takes(live: &Value, new: &Value, field: &str) -> bool {
 }
 
 /// A suspended Job that has never started may still be sent to other nodes.
-fn of_job_template(live: &Value, new: &Value, path: &Path, written: &Written<'_>, version: Version) -> Vec<Difference> {
+fn of_job_template(
+    live: &Value,
+    new: &Value,
+    path: &Path,
+    last_manifest: &LastManifest<'_>,
+    version: Version,
+) -> Vec<Difference> {
     const PLACEMENT: [&[&str]; 5] = [
         &["metadata"],
         &["spec", "nodeSelector"],
@@ -101,7 +107,7 @@ fn of_job_template(live: &Value, new: &Value, path: &Path, written: &Written<'_>
         &["spec", "schedulingGates"],
         &["spec", "affinity"],
     ];
-    let mut refused = template::differences(live, new, path, written, version);
+    let mut refused = template::differences(live, new, path, last_manifest, version);
     if live["spec"]["suspend"].is_true() && live["status"]["startTime"].is_null() {
         refused.retain(|difference| !PLACEMENT.iter().any(|keys| difference.path.starts_with(&path.keys(keys))));
     }
@@ -110,7 +116,7 @@ fn of_job_template(live: &Value, new: &Value, path: &Path, written: &Written<'_>
 
 fn of_pod(live: &Value, new: &Value, counterpart: Counterpart<'_>, version: Version) -> Vec<Difference> {
     const MUTABLE: [&str; 3] = ["tolerations", "activeDeadlineSeconds", "schedulingGates"];
-    let mut refused = template::differences(live, new, &Path::default(), &Written::of_pod(counterpart), version);
+    let mut refused = template::differences(live, new, &Path::default(), &LastManifest::of_pod(counterpart), version);
     refused.retain(|difference| match difference.path.fields().collect::<Vec<_>>()[..] {
         ["spec", "containers" | "initContainers", "image"] => false,
         ["spec", field, ..] => !MUTABLE.contains(&field),

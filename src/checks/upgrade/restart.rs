@@ -1,7 +1,7 @@
 //! What an upgrade does to the pods of a workload.
 
 use super::comparison::describe;
-use super::written::Written;
+use super::last_manifest::LastManifest;
 use super::{refusal, template};
 use crate::k8s::{Class, Workload, resource};
 use crate::surroundings::Surroundings;
@@ -36,11 +36,11 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
         return Effect::Refused;
     }
     let live = workload.in_object(&counterpart.current.value);
-    let written = match workload.kind {
+    let last_manifest = match workload.kind {
         // The records of a scattered pod have other paths than its view.
-        kind if kind.layout.is_some() => Written::Unknown,
-        kind if kind.class == Class::Pod => Written::of_pod(counterpart),
-        _ => Written::of(counterpart),
+        kind if kind.layout.is_some() => LastManifest::Unknown,
+        kind if kind.class == Class::Pod => LastManifest::of_pod(counterpart),
+        _ => LastManifest::of(counterpart),
     };
     if workload.borrows_template() {
         return Effect::Unknown("leaves its pods to the template of the workload that it refers to".into());
@@ -48,8 +48,9 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     if live.template().is_null() {
         return Effect::New;
     }
-    let upgrade = Upgrade { live: &live, new: workload, written: &written };
-    let differences = template::differences(&live.value, &workload.value, &workload.template_path, &written, version);
+    let upgrade = Upgrade { live: &live, new: workload, last_manifest: &last_manifest };
+    let differences =
+        template::differences(&live.value, &workload.value, &workload.template_path, &last_manifest, version);
     if differences.is_empty() {
         let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.hold().is_none();
         return if is_resumed {
@@ -73,13 +74,13 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
 struct Upgrade<'a> {
     live: &'a Workload<'a>,
     new: &'a Workload<'a>,
-    written: &'a Written<'a>,
+    last_manifest: &'a LastManifest<'a>,
 }
 
 impl Upgrade<'_> {
     /// A field after the upgrade. One that only the live object has was most likely set by hand, and stays.
     fn setting(&self, path: &Path) -> &Value {
-        let is_dropped = self.written.has(&self.live.value, path) == Some(true);
+        let is_dropped = self.last_manifest.has(&self.live.value, path) == Some(true);
         self.new.value.at(path).or(if is_dropped { &NULL } else { self.live.value.at(path) })
     }
 

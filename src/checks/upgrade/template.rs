@@ -1,7 +1,7 @@
 //! Compares a pod template with the live one.
 
 use super::comparison::{Comparison, Difference};
-use super::written::Written;
+use super::last_manifest::LastManifest;
 use crate::k8s::Version;
 use crate::value::{Path, Value};
 
@@ -14,16 +14,16 @@ pub fn differences(
     live: &Value,
     new: &Value,
     template: &Path,
-    written: &Written<'_>,
+    last_manifest: &LastManifest<'_>,
     version: Version,
 ) -> Vec<Difference> {
     let (mut live, mut new, spec) = (live.clone(), new.clone(), template.key("spec"));
-    settle_account(&mut live, &mut new, &spec, written);
+    settle_account(&mut live, &mut new, &spec, last_manifest);
     if version < HOST_PORTS_LEFT_OUT {
         fill_host_ports(&mut live, &spec);
         fill_host_ports(&mut new, &spec);
     }
-    let comparison = Comparison { live: &live, new: &new, written, template: Some(template) };
+    let comparison = Comparison { live: &live, new: &new, last_manifest, template: Some(template) };
     let mut found = comparison.at(&spec);
     // The metadata of a Pod is that of an object, which changes freely.
     if !template.is_empty() {
@@ -33,12 +33,12 @@ pub fn differences(
 }
 
 /// Leaves one name on each side. A manifest that drops only one of the two fields gets it back from the other.
-fn settle_account(live: &mut Value, new: &mut Value, spec: &Path, written: &Written<'_>) {
+fn settle_account(live: &mut Value, new: &mut Value, spec: &Path, last_manifest: &LastManifest<'_>) {
     let name_in = |object: &Value| {
         let names = ACCOUNT_FIELDS.map(|field| object.at(spec)[field].clone());
         names.into_iter().find(|name| !name.str().is_empty())
     };
-    let is_cleared = |field: &str| written.is_in_manifest(live, &spec.key(field)) || new.at(spec)[field].is_set();
+    let is_cleared = |field: &str| last_manifest.surely_has(live, &spec.key(field)) || new.at(spec)[field].is_set();
     let before = name_in(live);
     let after = match name_in(new) {
         None if !ACCOUNT_FIELDS.into_iter().all(is_cleared) => before.clone(),

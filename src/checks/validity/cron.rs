@@ -5,9 +5,9 @@ const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug"
 const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
 /// The least value, the greatest, and the names of the values from the least on.
-type Field = (usize, usize, &'static [&'static str]);
+type CronField = (usize, usize, &'static [&'static str]);
 
-const FIELDS: [Field; 5] = [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
+const FIELDS: [CronField; 5] = [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
 
 pub fn is_schedule(schedule: &str) -> bool {
     if let Some(duration) = schedule.strip_prefix("@every ") {
@@ -15,12 +15,12 @@ pub fn is_schedule(schedule: &str) -> bool {
     }
     let lists = schedule.split_whitespace();
     let is_list =
-        |(list, field): (&str, Field)| list.split(',').all(|range| range.is_empty() || is_range(range, field));
+        |(list, field): (&str, CronField)| list.split(',').all(|range| range.is_empty() || is_range(range, field));
     WORDS.contains(&schedule) || lists.clone().count() == FIELDS.len() && lists.zip(FIELDS).all(is_list)
 }
 
 /// `*`, `5` or `1-5`, with or without a step such as `/2`.
-fn is_range(range: &str, (least, most, names): Field) -> bool {
+fn is_range(range: &str, (least, most, names): CronField) -> bool {
     let (range, step) = range.split_once('/').unwrap_or((range, "1"));
     let (from, to) = range.split_once('-').unwrap_or((range, range));
     let value = |text: &str| {

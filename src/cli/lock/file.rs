@@ -13,19 +13,19 @@ use crate::report::Id;
 use crate::source::Source;
 
 /// The entries of a lock, by name. An excluded image has `None`.
-pub type Entries = BTreeMap<Image, Option<Known>>;
+pub type LockEntries = BTreeMap<Image, Option<Known>>;
 
 /// A file that doesn't exist yet is an empty lock.
 pub fn read(path: &Path) -> Result<Lock, Error> {
     if path.exists() { Lock::read_file(path) } else { Lock::read(&Source::new("new lock", "")) }
 }
 
-pub fn entries(lock: &Lock) -> Result<Entries, Error> {
+pub fn entries(lock: &Lock) -> Result<LockEntries, Error> {
     Ok(lock.entries()?.into_iter().map(|entry| (entry.name.clone(), entry.known.clone())).collect())
 }
 
 /// Applies the differences between `before` and `after` to the file as it is now, which another run may have changed.
-pub fn save(path: &Path, before: &Entries, after: &Entries) -> Result<(), Error> {
+pub fn save(path: &Path, before: &LockEntries, after: &LockEntries) -> Result<(), Error> {
     let unwritten = |cause: io::Error| {
         Error::new(Id::InvalidCall, format!("can't write {}: {cause}", path.display()), "check the path of the lock")
     };

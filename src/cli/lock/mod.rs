@@ -18,7 +18,7 @@ use crate::k8s::Image;
 use crate::limits::registry::ENTRY_BYTES;
 use crate::lock::{self, Entry, Known};
 use crate::policy::{NamedLock, Policy};
-use crate::registry::{self, Failure, ReadProgress, Wanted};
+use crate::registry::{self, ReadFailure, ReadProgress, Wanted};
 use crate::report::terminal::Detail;
 use crate::report::{Finding, Id};
 use plan::{LockPlan, UsedImage};
@@ -75,7 +75,7 @@ fn lock_file(policy: &Policy) -> Result<PathBuf, Error> {
     }
 }
 
-fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -> Vec<Result<Known, Failure>> {
+fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -> Vec<Result<Known, ReadFailure>> {
     const TICK: Duration = Duration::from_millis(100);
     const CLEAR_LINE: &str = "\r\x1b[K";
     let progress = &ReadProgress::default();
@@ -98,14 +98,14 @@ fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -
     })
 }
 
-fn within_limit(name: &Image, known: Known) -> Result<Known, Failure> {
+fn within_limit(name: &Image, known: Known) -> Result<Known, ReadFailure> {
     if lock::to_text([&Entry { name: name.clone(), known: Some(known.clone()) }]).len() > ENTRY_BYTES {
-        return Err(Failure::unusable(format!("its facts take more than {} MiB", ENTRY_BYTES >> 20)));
+        return Err(ReadFailure::unusable(format!("its facts take more than {} MiB", ENTRY_BYTES >> 20)));
     }
     Ok(known)
 }
 
-fn finding(name: &Image, source: &Image, failure: Failure) -> Finding {
+fn finding(name: &Image, source: &Image, failure: ReadFailure) -> Finding {
     let from = if source.name() == name.name() { String::new() } else { format!(", from {}", source.name()) };
     Finding::error(Id::ImageUnreadable, format!("{name}{from}: {}", failure.message)).help(failure.help)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex_lite::Regex;
 
-use super::file::{self, Entries};
+use super::file::{self, LockEntries};
 use crate::cli::lock_flags::LockFlags;
 use crate::error::Error;
 use crate::images::Images;
@@ -39,7 +39,7 @@ struct Lead<'a> {
 
 pub struct LockPlan {
     /// The lock as it will be if every request fails.
-    pub entries: Entries,
+    pub entries: LockEntries,
     /// What each of `wanted` is filed under.
     pub names: Vec<Image>,
     pub wanted: Vec<Wanted>,
@@ -127,7 +127,7 @@ fn matches(pattern: &Regex, image: &Image) -> bool {
 }
 
 /// Those that are named, and those that the lock has unless it is pruned to the former.
-fn platforms(entries: &Entries, flags: &LockFlags) -> BTreeSet<Platform> {
+fn platforms(entries: &LockEntries, flags: &LockFlags) -> BTreeSet<Platform> {
     let mut platforms = BTreeSet::from_iter(flags.platform.iter().cloned());
     if !flags.prune || platforms.is_empty() {
         for known in entries.values().flatten() {
@@ -145,7 +145,7 @@ fn only(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
 }
 
 /// Gives a pinned image an entry of its own, once the entry of its tag has moved on.
-pub fn keep_pinned(entries: &mut Entries, before: &Lock, uses: &[UsedImage]) -> Result<(), Error> {
+pub fn keep_pinned(entries: &mut LockEntries, before: &Lock, uses: &[UsedImage]) -> Result<(), Error> {
     for UsedImage { name, .. } in uses.iter().filter(|it| it.name.digest().is_some()) {
         let Some(entry) = before.find(name)? else { continue };
         let known_now = entries.get(&entry.name).and_then(Option::as_ref);

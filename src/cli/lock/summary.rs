@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anstyle::Style;
 
-use super::file::Entries;
+use super::file::LockEntries;
 use crate::k8s::Digest;
 use crate::lock::{Facts, Known, RunsAs};
 use crate::words;
@@ -33,7 +33,7 @@ impl Fate {
     }
 }
 
-pub fn render(path: &Path, before: &Entries, after: &Entries) -> String {
+pub fn render(path: &Path, before: &LockEntries, after: &LockEntries) -> String {
     let mut text = String::new();
     let mut counts = BTreeMap::new();
     for name in BTreeSet::from_iter(before.keys().chain(after.keys())) {

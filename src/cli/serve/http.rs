@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::connections::{Activity, Phase};
-use super::memory::{Memory, Refusal};
+use super::memory::{BodyRefusal, Memory};
 use super::reload::Watched;
 use crate::host::admission::{self, Endpoint};
 use crate::limits;
@@ -82,13 +82,13 @@ async fn route(request: Request<Incoming>, shared: &Shared, activity: &Activity)
     }
 }
 
-fn refuse(refusal: &Refusal) -> Response<Full<Bytes>> {
+fn refuse(refusal: &BodyRefusal) -> Response<Full<Bytes>> {
     let too_large = |what: String| plain(StatusCode::PAYLOAD_TOO_LARGE, &what);
     match refusal {
-        Refusal::TooLong => too_large(format!("the body is larger than {} MiB", limits::REQUEST_BYTES >> 20)),
-        Refusal::TooManyValues => too_large(format!("the body has more than {} values", limits::REQUEST_VALUES)),
-        Refusal::BrokeOff => plain(StatusCode::BAD_REQUEST, "the body broke off"),
-        Refusal::NoRoom => plain(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are open; try again"),
+        BodyRefusal::TooLong => too_large(format!("the body is larger than {} MiB", limits::REQUEST_BYTES >> 20)),
+        BodyRefusal::TooManyValues => too_large(format!("the body has more than {} values", limits::REQUEST_VALUES)),
+        BodyRefusal::BrokeOff => plain(StatusCode::BAD_REQUEST, "the body broke off"),
+        BodyRefusal::NoRoom => plain(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are open; try again"),
     }
 }
 

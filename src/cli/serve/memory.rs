@@ -33,7 +33,7 @@ impl Held {
     }
 }
 
-pub enum Refusal {
+pub enum BodyRefusal {
     TooLong,
     TooManyValues,
     BrokeOff,
@@ -46,27 +46,27 @@ impl Memory {
     }
 
     /// Counts bytes as they arrive, so that announcing a large body takes nothing from others.
-    pub async fn read(&self, mut body: Incoming) -> Result<Held, Refusal> {
+    pub async fn read(&self, mut body: Incoming) -> Result<Held, BodyRefusal> {
         if body.size_hint().lower() > limits::REQUEST_BYTES as u64 {
-            return Err(Refusal::TooLong);
+            return Err(BodyRefusal::TooLong);
         }
         let (mut held, mut length) = (Ok(Held::default()), 0);
         // A body that finds no room is still read to its end, or its client might never see the answer.
         while let Some(frame) = body.frame().await {
-            let bytes = frame.map_err(|_| Refusal::BrokeOff)?.into_data().unwrap_or_default();
+            let bytes = frame.map_err(|_| BodyRefusal::BrokeOff)?.into_data().unwrap_or_default();
             length += bytes.len();
             if length > limits::REQUEST_BYTES {
-                return Err(Refusal::TooLong);
+                return Err(BodyRefusal::TooLong);
             }
             held = held.and_then(|held| self.extend(held, &bytes));
         }
         held
     }
 
-    fn extend(&self, mut held: Held, bytes: &[u8]) -> Result<Held, Refusal> {
+    fn extend(&self, mut held: Held, bytes: &[u8]) -> Result<Held, BodyRefusal> {
         if held.body.len() + bytes.len() > ORDINARY_BYTES {
-            let count = u32::try_from(bytes.len()).map_err(|_| Refusal::TooLong)?;
-            let share = self.bytes.clone().try_acquire_many_owned(count).map_err(|_| Refusal::NoRoom)?;
+            let count = u32::try_from(bytes.len()).map_err(|_| BodyRefusal::TooLong)?;
+            let share = self.bytes.clone().try_acquire_many_owned(count).map_err(|_| BodyRefusal::NoRoom)?;
             match held.shares.first_mut() {
                 Some(earlier) => earlier.merge(share),
                 None => held.shares.push(share),
@@ -77,13 +77,13 @@ impl Memory {
     }
 
     /// Waits until there is room to review `held`.
-    pub async fn make_room(&self, mut held: Held) -> Result<Held, Refusal> {
+    pub async fn make_room(&self, mut held: Held) -> Result<Held, BodyRefusal> {
         let values = count_values(&held.body);
         if values > limits::REQUEST_VALUES {
-            return Err(Refusal::TooManyValues);
+            return Err(BodyRefusal::TooManyValues);
         }
         if values > ORDINARY_VALUES {
-            held.shares.push(self.turn.clone().acquire_owned().await.map_err(|_| Refusal::NoRoom)?);
+            held.shares.push(self.turn.clone().acquire_owned().await.map_err(|_| BodyRefusal::NoRoom)?);
         }
         Ok(held)
     }

@@ -9,7 +9,7 @@ use super::http::{self, Response};
 use super::url::Url;
 use crate::k8s::Digest;
 use crate::limits::registry::{SILENCE, SLOWEST_PACE};
-use crate::registry::failure::{Failure, FailureKind};
+use crate::registry::failure::{FailureKind, ReadFailure};
 
 pub struct Body {
     reader: ureq::BodyReader<'static>,
@@ -40,28 +40,31 @@ impl Body {
     }
 
     /// All the bytes, and their digest.
-    pub fn read_all(mut self) -> Result<(Vec<u8>, Digest), Failure> {
+    pub fn read_all(mut self) -> Result<(Vec<u8>, Digest), ReadFailure> {
         let mut bytes = Vec::new();
         self.read_to_end(&mut bytes)?;
         Ok((bytes, self.verify()?))
     }
 
     /// Reads what is left, and gives the digest of the whole if it is the expected one.
-    pub fn verify(mut self) -> Result<Digest, Failure> {
+    pub fn verify(mut self) -> Result<Digest, ReadFailure> {
         io::copy(&mut self, &mut io::sink())?;
         let hex = crate::words::hex(self.hash.finish().as_ref());
         let found = format!("{}:{hex}", self.expected.as_ref().map_or("sha256", algorithm));
         match self.expected {
-            Some(expected) if expected.as_str() != found => Err(Failure::new(
+            Some(expected) if expected.as_str() != found => Err(ReadFailure::new(
                 format!("what {} sent for {expected} has another digest", self.url.server()),
                 "the registry, or something on the way, is damaged or dishonest: tell whoever runs it",
             )),
-            _ => found.parse().map_err(|_| Failure::unusable("a digest can't be computed")),
+            _ => found.parse().map_err(|_| ReadFailure::unusable("a digest can't be computed")),
         }
     }
 
-    fn too_slow(&self) -> Failure {
-        Failure::new(format!("{} sends too slowly", self.url.server()), "check the network, and run `caulk lock` again")
+    fn too_slow(&self) -> ReadFailure {
+        ReadFailure::new(
+            format!("{} sends too slowly", self.url.server()),
+            "check the network, and run `caulk lock` again",
+        )
     }
 }
 
@@ -79,7 +82,7 @@ impl Read for Body {
         self.received += length as u64;
         if self.received > self.limit {
             let message = format!("{} sent more than the {} bytes that may come", self.url.server(), self.limit);
-            return Err(Failure::unusable(message).into());
+            return Err(ReadFailure::unusable(message).into());
         }
         if self.start.elapsed().saturating_sub(2 * SILENCE).as_secs() > self.received / SLOWEST_PACE {
             return Err(self.too_slow().into());

@@ -11,7 +11,7 @@ use ureq::{Agent, Proxy};
 use super::url::Url;
 use super::{proxy, tls};
 use crate::limits::registry::{ATTEMPTS, CONNECT_TIME, REDIRECTS, RETRY_AFTER, SILENCE};
-use crate::registry::failure::{Failure, FailureKind};
+use crate::registry::failure::{FailureKind, ReadFailure};
 use crate::words;
 
 pub type Response = ureq::http::Response<ureq::Body>;
@@ -27,8 +27,8 @@ pub struct HttpCall<'a> {
 
 pub struct Http {
     direct: Agent,
-    for_https: Result<Agent, Failure>,
-    for_http: Result<Agent, Failure>,
+    for_https: Result<Agent, ReadFailure>,
+    for_http: Result<Agent, ReadFailure>,
     /// The hosts that the user lets caulk reach without TLS.
     plain_hosts: Vec<String>,
 }
@@ -45,11 +45,11 @@ impl Http {
     }
 
     /// Follows no redirect. Any answer but "try again later" is a success.
-    pub fn send(&self, call: &HttpCall<'_>) -> Result<Response, Failure> {
+    pub fn send(&self, call: &HttpCall<'_>) -> Result<Response, ReadFailure> {
         let server = call.url.server();
         if !call.url.is_https() && !self.is_plain(call.url) {
             let help = format!("if you trust the network between, allow that with `--plain-http {server}`");
-            return Err(Failure::new(format!("the registry sends caulk to {server} without TLS"), help));
+            return Err(ReadFailure::new(format!("the registry sends caulk to {server} without TLS"), help));
         }
         let mut attempt = 1;
         loop {
@@ -68,7 +68,7 @@ impl Http {
         }
     }
 
-    fn send_once(&self, call: &HttpCall<'_>) -> Result<Response, Failure> {
+    fn send_once(&self, call: &HttpCall<'_>) -> Result<Response, ReadFailure> {
         let proxied = if call.url.is_https() { &self.for_https } else { &self.for_http };
         let agent = if proxy::is_bypassed(call.url) { &self.direct } else { proxied.as_ref().map_err(Clone::clone)? };
         let mut request = Request::builder().method(&call.method).uri(call.url.uri()).header("accept", call.accept);
@@ -106,16 +106,16 @@ pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 }
 
 /// Where an answer sends the request on to, if anywhere.
-pub fn redirect(from: &Url, response: &Response) -> Result<Option<Url>, Failure> {
+pub fn redirect(from: &Url, response: &Response) -> Result<Option<Url>, ReadFailure> {
     if !matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308) {
         return Ok(None);
     }
     let next = header(response, "location").and_then(|location| from.join(location));
-    next.map(Some).ok_or_else(|| Failure::unusable(format!("{} redirects to no valid address", from.server())))
+    next.map(Some).ok_or_else(|| ReadFailure::unusable(format!("{} redirects to no valid address", from.server())))
 }
 
-pub fn too_many_redirects(last: &Url) -> Failure {
-    Failure::unusable(format!("{} redirects more than {REDIRECTS} times", last.server()))
+pub fn too_many_redirects(last: &Url) -> ReadFailure {
+    ReadFailure::unusable(format!("{} redirects more than {REDIRECTS} times", last.server()))
 }
 
 /// The header gives seconds or a date.
@@ -126,32 +126,35 @@ fn retry_after(text: &str, now: SystemTime) -> Option<Duration> {
     }
 }
 
-fn busy(server: &str, status: u16, asked: Option<Duration>) -> Failure {
+fn busy(server: &str, status: u16, asked: Option<Duration>) -> ReadFailure {
     if status != 429 {
-        return Failure::new(format!("{server} keeps answering with error {status}"), "run `caulk lock` again later");
+        return ReadFailure::new(
+            format!("{server} keeps answering with error {status}"),
+            "run `caulk lock` again later",
+        );
     }
     let when = match asked.filter(|asked| *asked > RETRY_AFTER) {
         Some(asked) => format!("in {}", words::count(asked.as_secs().div_ceil(60), "minute")),
         None => "later".into(),
     };
     let help = format!("run `caulk lock` again {when}, or log in for a higher limit");
-    Failure::new(format!("{server} limits how often it is asked (429)"), help)
+    ReadFailure::new(format!("{server} limits how often it is asked (429)"), help)
 }
 
 /// Words an error of the connection, at any point of a request.
-pub fn unreachable(url: &Url, is_proxied: bool, error: ureq::Error) -> Failure {
+pub fn unreachable(url: &Url, is_proxied: bool, error: ureq::Error) -> ReadFailure {
     let server = url.server();
     let check = if is_proxied { "check HTTPS_PROXY and NO_PROXY" } else { "check the name, the network and any proxy" };
-    let failed = |why: &dyn std::fmt::Display| Failure::new(format!("can't reach {server}: {why}"), check);
+    let failed = |why: &dyn std::fmt::Display| ReadFailure::new(format!("can't reach {server}: {why}"), check);
     match error {
         ureq::Error::Timeout(_) => failed(&"it didn't answer in time"),
         ureq::Error::HostNotFound => failed(&"its name is unknown"),
         ureq::Error::ConnectProxyFailed(why) => failed(&why),
-        ureq::Error::Http(_) => Failure::new(format!("the token for {server} is malformed"), "log in again"),
+        ureq::Error::Http(_) => ReadFailure::new(format!("the token for {server} is malformed"), "log in again"),
         ureq::Error::Io(error) => match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(error) => refused_tls(server, error),
             None if is_cut(&error) => {
-                Failure::new(format!("the connection to {server} was cut"), "run `caulk lock` again")
+                ReadFailure::new(format!("the connection to {server} was cut"), "run `caulk lock` again")
                     .because(FailureKind::Interrupted)
             }
             None => failed(&error),
@@ -165,17 +168,17 @@ fn is_cut(error: &io::Error) -> bool {
     matches!(error.kind(), UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe)
 }
 
-fn refused_tls(server: &str, error: &rustls::Error) -> Failure {
+fn refused_tls(server: &str, error: &rustls::Error) -> ReadFailure {
     match error {
-        rustls::Error::InvalidMessage(_) => Failure::new(
+        rustls::Error::InvalidMessage(_) => ReadFailure::new(
             format!("{server} doesn't speak HTTPS"),
             format!("if you trust the network between, pass `--plain-http {server}`"),
         ),
-        rustls::Error::InvalidCertificate(why) => Failure::new(
+        rustls::Error::InvalidCertificate(why) => ReadFailure::new(
             format!("the certificate of {server} is not trusted: {why}"),
             "add its authority to the system's, or name a file that has it in SSL_CERT_FILE",
         ),
-        _ => Failure::new(format!("TLS with {server} failed: {error}"), "it must offer TLS 1.2 or 1.3"),
+        _ => ReadFailure::new(format!("TLS with {server} failed: {error}"), "it must offer TLS 1.2 or 1.3"),
     }
 }
 

@@ -17,7 +17,7 @@ use ureq::http::Method;
 
 pub use body::Body;
 
-use super::failure::{Failure, FailureKind};
+use super::failure::{FailureKind, ReadFailure};
 use crate::k8s::image::DOCKER_HUB;
 use crate::k8s::{Digest, Image};
 use crate::limits::registry::{ATTEMPTS, DOCUMENT_BYTES, REDIRECTS};
@@ -45,17 +45,17 @@ impl Client {
     }
 
     /// The digest that a tag stands for, if a HEAD request tells. Docker Hub counts none against its limit.
-    pub fn peek(&self, image: &Image) -> Result<Option<Digest>, Failure> {
+    pub fn peek(&self, image: &Image) -> Result<Option<Digest>, ReadFailure> {
         let path = format!("manifests/{}", image.version());
         match persist(|| self.request(Method::HEAD, image, &path, MANIFEST_TYPES)) {
             Ok((response, _)) => Ok(stated_digest(&response)),
-            Err(Failure { kind: FailureKind::Status(_), .. }) => Ok(None),
+            Err(ReadFailure { kind: FailureKind::Status(_), .. }) => Ok(None),
             Err(failure) => Err(failure),
         }
     }
 
     /// The manifest or index of `image`, and its digest.
-    pub fn manifest(&self, image: &Image) -> Result<(Vec<u8>, Digest), Failure> {
+    pub fn manifest(&self, image: &Image) -> Result<(Vec<u8>, Digest), ReadFailure> {
         let path = format!("manifests/{}", image.version());
         persist(|| {
             let (response, url) = self.request(Method::GET, image, &path, MANIFEST_TYPES)?;
@@ -72,8 +72,8 @@ impl Client {
         image: &Image,
         digest: &Digest,
         size: u64,
-        read: impl Fn(Body) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        read: impl Fn(Body) -> Result<T, ReadFailure>,
+    ) -> Result<T, ReadFailure> {
         persist(|| {
             let (response, url) = self.request(Method::GET, image, &format!("blobs/{digest}"), "*/*")?;
             read(Body::new(response, url, size, Some(digest.clone())))
@@ -81,7 +81,7 @@ impl Client {
     }
 
     /// A successful answer, and the address that it came from in the end.
-    fn request(&self, method: Method, image: &Image, path: &str, accept: &str) -> Result<(Response, Url), Failure> {
+    fn request(&self, method: Method, image: &Image, path: &str, accept: &str) -> Result<(Response, Url), ReadFailure> {
         let mut url = self.address(image, path)?;
         let registry = url.origin();
         for _ in 0..=REDIRECTS {
@@ -98,15 +98,15 @@ impl Client {
         Err(too_many_redirects(&url))
     }
 
-    fn address(&self, image: &Image, path: &str) -> Result<Url, Failure> {
+    fn address(&self, image: &Image, path: &str) -> Result<Url, ReadFailure> {
         let host = if image.registry() == DOCKER_HUB { "registry-1.docker.io" } else { image.registry() };
         let with = |scheme| Url::parse(&format!("{scheme}://{host}/v2/{}/{path}", image.path()));
         let url = with("http").filter(|url| self.http.is_plain(url)).or_else(|| with("https"));
-        url.ok_or_else(|| Failure::unusable(format!("{host} is no valid address")))
+        url.ok_or_else(|| ReadFailure::unusable(format!("{host} is no valid address")))
     }
 
     /// Sends with the latest authorization, and once more with a new one if that is missing or has expired.
-    fn send_authorized(&self, call: HttpCall<'_>, image: &Image, may_log_in: bool) -> Result<Response, Failure> {
+    fn send_authorized(&self, call: HttpCall<'_>, image: &Image, may_log_in: bool) -> Result<Response, ReadFailure> {
         let key = (call.url.origin(), image.name().to_owned());
         let shared = self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let sent = shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
@@ -124,26 +124,29 @@ impl Client {
         self.http.send(&HttpCall { authorization: Some(&renewed), ..call })
     }
 
-    fn refusal(&self, image: &Image, path: &str, url: &Url, status: u16) -> Failure {
+    fn refusal(&self, image: &Image, path: &str, url: &Url, status: u16) -> ReadFailure {
         let server = url.server();
         let failure = match (status, path.strip_prefix("blobs/")) {
             (401 | 403, _) => denial(server, image, &self.credentials.find(image)),
-            (404, None) => Failure::new(
+            (404, None) => ReadFailure::new(
                 format!("{server} has no such image"),
                 "check its name and tag, or record it as unknown with `--exclude`",
             ),
-            (404, Some(blob)) => Failure::new(format!("{server} lacks its part {blob}"), "push the image again"),
-            _ => Failure::new(format!("{server} answered with status {status}"), "check that it is an image registry"),
+            (404, Some(blob)) => ReadFailure::new(format!("{server} lacks its part {blob}"), "push the image again"),
+            _ => ReadFailure::new(
+                format!("{server} answered with status {status}"),
+                "check that it is an image registry",
+            ),
         };
         failure.because(FailureKind::Status(status))
     }
 }
 
 /// Makes another attempt whenever the connection breaks, a few times.
-fn persist<T>(attempt: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+fn persist<T>(attempt: impl Fn() -> Result<T, ReadFailure>) -> Result<T, ReadFailure> {
     for failed in 0..ATTEMPTS - 1 {
         match attempt() {
-            Err(Failure { kind: FailureKind::Interrupted, .. }) => {
+            Err(ReadFailure { kind: FailureKind::Interrupted, .. }) => {
                 std::thread::sleep(Duration::from_millis(250) * failed)
             }
             result => return result,
@@ -162,12 +165,12 @@ fn challenge_in(response: &Response) -> Option<Challenge> {
 }
 
 /// Registries deny an image that doesn't exist, so as not to tell which do.
-fn denial(server: &str, image: &Image, login: &FoundLogin) -> Failure {
+fn denial(server: &str, image: &Image, login: &FoundLogin) -> ReadFailure {
     let log_in = format!("run `docker login {}` or `podman login`", image.registry());
     let (how, help) = match login {
         Ok(None) => ("without a login", format!("check the image's name, or {log_in}")),
         Ok(Some(_)) => ("with your login", format!("check the image's name and your rights, or {log_in} again")),
         Err(why) => ("without a login", format!("{why}: mend that, or {log_in}")),
     };
-    Failure::new(format!("{server} denies access {how}"), help)
+    ReadFailure::new(format!("{server} denies access {how}"), help)
 }

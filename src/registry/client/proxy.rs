@@ -5,14 +5,14 @@ use std::net::IpAddr;
 use ureq::{Proxy, ProxyProtocol};
 
 use super::url::Url;
-use crate::registry::failure::Failure;
+use crate::registry::failure::ReadFailure;
 
 /// The proxy that `name` or its lower-case twin sets.
-pub fn named_by(name: &str) -> Result<Option<Proxy>, Failure> {
+pub fn named_by(name: &str) -> Result<Option<Proxy>, ReadFailure> {
     let Some(address) = variable(name) else { return Ok(None) };
     match Proxy::new(&address) {
         Ok(proxy) if matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https) => Ok(Some(proxy)),
-        _ => Err(Failure::new(format!("{name} names no HTTP proxy"), "write it as http://HOST:PORT, or unset it")),
+        _ => Err(ReadFailure::new(format!("{name} names no HTTP proxy"), "write it as http://HOST:PORT, or unset it")),
     }
 }
 

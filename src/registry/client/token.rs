@@ -10,7 +10,7 @@ use super::credentials::Login;
 use super::http::{Http, HttpCall, Response, redirect, too_many_redirects};
 use super::url::Url;
 use crate::limits::registry::{REDIRECTS, TOKEN_BYTES};
-use crate::registry::failure::Failure;
+use crate::registry::failure::ReadFailure;
 
 const JSON: &str = "application/json";
 
@@ -20,14 +20,14 @@ pub fn answer(
     challenge: &Challenge,
     path: &str,
     login: Option<&Login>,
-) -> Result<Option<String>, Failure> {
+) -> Result<Option<String>, ReadFailure> {
     let basic = match login {
         Some(Login::RegistryToken(token)) => return Ok(Some(format!("Bearer {token}"))),
         Some(Login::Password(password)) => Some(format!("Basic {password}")),
         _ => None,
     };
     let Challenge::Bearer { realm, service, scope } = challenge else { return Ok(basic) };
-    let bad_realm = || Failure::unusable("the registry names no valid address for its tokens");
+    let bad_realm = || ReadFailure::unusable("the registry names no valid address for its tokens");
     let realm = Url::parse(realm).ok_or_else(bad_realm)?;
     let scope = scope.clone().unwrap_or_else(|| format!("repository:{path}:pull"));
     let mut fields = Vec::from_iter(service.as_deref().map(|service| ("service", service)));
@@ -64,7 +64,7 @@ fn encode(fields: &[(&str, &str)]) -> String {
     pairs.collect::<Vec<_>>().join("&")
 }
 
-fn token_in(response: Response, url: Url) -> Result<Option<String>, Failure> {
+fn token_in(response: Response, url: Url) -> Result<Option<String>, ReadFailure> {
     #[derive(Default, Deserialize)]
     struct TokenAnswer {
         token: Option<String>,
@@ -72,7 +72,8 @@ fn token_in(response: Response, url: Url) -> Result<Option<String>, Failure> {
     }
 
     let status = response.status().as_u16();
-    let failure = Failure::new(format!("{} gave no token ({status})", url.server()), "tell whoever runs the registry");
+    let failure =
+        ReadFailure::new(format!("{} gave no token ({status})", url.server()), "tell whoever runs the registry");
     match status {
         200..=299 => {}
         400..=404 => return Ok(None),

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use tar::{EntryType, GnuExtSparseHeader, Header};
 
 use crate::limits::registry::{UNPACKED_BYTES, UNPACKED_RATIO};
-use crate::registry::failure::Failure;
+use crate::registry::failure::ReadFailure;
 
 const BLOCK: u64 = 512;
 const BUFFER: usize = 128 * 1024;
@@ -157,7 +157,7 @@ impl<'a> Archive<'a> {
         if self.position > UNPACKED_BYTES + UNPACKED_RATIO * self.received.get() {
             let gibibytes = UNPACKED_BYTES >> 30;
             let message = format!("a layer unpacks to more than {gibibytes} GiB and {UNPACKED_RATIO} times its size");
-            return Err(Failure::unusable(message).into());
+            return Err(ReadFailure::unusable(message).into());
         }
         Ok(())
     }

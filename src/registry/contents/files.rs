@@ -7,12 +7,12 @@ use super::layer::{FolderId, Kind, Layer, NameHash, ROOT};
 const MOST_STEPS: usize = 256;
 
 #[derive(Clone, Copy)]
-pub struct Files<'a> {
+pub struct ImageFiles<'a> {
     /// The lowest first.
     layers: &'a [&'a Layer],
 }
 
-pub enum Found<'a> {
+pub enum FileOrFolder<'a> {
     Folder(Folder),
     File(File<'a>),
 }
@@ -40,16 +40,16 @@ enum FolderItem {
     Other(usize, Kind),
 }
 
-impl<'a> Files<'a> {
+impl<'a> ImageFiles<'a> {
     pub fn new(layers: &'a [&'a Layer]) -> Self {
         Self { layers }
     }
 
-    pub fn find(self, path: &str) -> Option<Found<'a>> {
+    pub fn find(self, path: &str) -> Option<FileOrFolder<'a>> {
         let mut to_do: Vec<&str> = path.rsplit('/').collect();
         let mut trail = vec![("", self.root())];
         for _ in 0..MOST_STEPS {
-            let Some(name) = to_do.pop() else { return trail.pop().map(|(_, folder)| Found::Folder(folder)) };
+            let Some(name) = to_do.pop() else { return trail.pop().map(|(_, folder)| FileOrFolder::Folder(folder)) };
             match name {
                 "" | "." => continue,
                 ".." => {
@@ -69,7 +69,7 @@ impl<'a> Files<'a> {
                 }
                 FolderItem::Other(layer, kind) if to_do.is_empty() => {
                     let names: Vec<_> = trail.iter().map(|(name, _)| *name).chain([name]).collect();
-                    return self.file_of(layer, kind, names.join("/")).map(Found::File);
+                    return self.file_of(layer, kind, names.join("/")).map(FileOrFolder::File);
                 }
                 FolderItem::Other(..) => return None,
             }
@@ -79,22 +79,22 @@ impl<'a> Files<'a> {
 
     pub fn file(self, path: &str) -> Option<File<'a>> {
         match self.find(path)? {
-            Found::File(file) => Some(file),
-            Found::Folder(_) => None,
+            FileOrFolder::File(file) => Some(file),
+            FileOrFolder::Folder(_) => None,
         }
     }
 
     /// Whether there is a file at `path`, or a folder that isn't empty.
     pub fn has_anything_at(self, path: &str) -> bool {
-        let Some(Found::Folder(folder)) = self.find(path) else { return self.file(path).is_some() };
+        let Some(FileOrFolder::Folder(folder)) = self.find(path) else { return self.file(path).is_some() };
         let mut names = folder.parts.iter().flat_map(|&(layer, id)| self.layers[layer].names_in(id));
         names.any(|name| self.child(&folder, name).is_some())
     }
 
     pub fn owner_of_folder(self, path: &str) -> Option<u32> {
         match self.find(path)? {
-            Found::Folder(folder) => folder.owner,
-            Found::File(_) => None,
+            FileOrFolder::Folder(folder) => folder.owner,
+            FileOrFolder::File(_) => None,
         }
     }
 
@@ -149,7 +149,7 @@ impl<'a> Files<'a> {
     }
 }
 
-impl Found<'_> {
+impl FileOrFolder<'_> {
     /// The topmost layer's number for this folder.
     pub fn top_folder(&self) -> Option<FolderId> {
         match self {

@@ -18,13 +18,13 @@ pub use layer::Layer;
 
 pub use super::manifest::ImageConfig;
 use crate::lock::{Account, CapableProgram, Facts, Port, RunsAs, Volume};
-use files::{Files, clean};
+use files::{ImageFiles, clean};
 use passwd::Passwd;
 use startup::Startup;
 
 /// `layers` has the lowest first.
 pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
-    let files = Files::new(layers);
+    let files = ImageFiles::new(layers);
     let passwd = Passwd(files.file("/etc/passwd").map_or("", |file| file.text));
     let volumes: BTreeSet<_> = config.volumes.iter().flatten().map(|(path, _)| clean(path)).collect();
     let mut facts = Facts {
@@ -56,7 +56,7 @@ pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
 }
 
 /// The user that the entrypoint changes to last, or else the owner of a volume or of the working folder.
-fn account(facts: &Facts, users: &[String], files: Files<'_>, passwd: Passwd<'_>) -> Option<Account> {
+fn account(facts: &Facts, users: &[String], files: ImageFiles<'_>, passwd: Passwd<'_>) -> Option<Account> {
     let by_uid = |uid| Account { name: passwd.name_of(uid).map(String::from), uid };
     let by_name = |name: &String| Some(Account { uid: passwd.uid_of(name)?, name: Some(name.clone()) });
     let stepped_to = users.iter().rev().filter_map(|user| user.parse().ok().map(by_uid).or_else(|| by_name(user)));

@@ -8,7 +8,7 @@ pub const SHELLS: [&str; 7] = ["ash", "bash", "dash", "hush", "ksh", "sh", "zsh"
 /// What a word may grow to as its variables are filled in.
 const LONGEST_WORD: usize = 1024;
 
-pub type Command = Vec<String>;
+pub type CommandWords = Vec<String>;
 
 pub fn is_script(path: &str, first_line: &str) -> bool {
     match first_line.strip_prefix("#!") {
@@ -22,7 +22,7 @@ pub fn base_name(path: &str) -> &str {
 }
 
 /// The words of each command, without their quotes.
-pub fn commands(script: &str) -> Vec<Command> {
+pub fn commands(script: &str) -> Vec<CommandWords> {
     let script = script.replace("\\\r\n", "").replace("\\\n", "");
     let mut commands = Vec::new();
     let mut lines = script.lines();
@@ -52,8 +52,8 @@ fn end_of_here_document(command: &[String]) -> Option<&str> {
     end.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some(end)
 }
 
-fn commands_of_line(line: &str) -> Vec<Command> {
-    let (mut commands, mut command) = (Vec::new(), Command::new());
+fn commands_of_line(line: &str) -> Vec<CommandWords> {
+    let (mut commands, mut command) = (Vec::new(), CommandWords::new());
     let mut word: Option<String> = None;
     let (mut quote, mut depth) = (None, 0_usize);
     let mut chars = line.chars();

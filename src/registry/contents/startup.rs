@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::files::{File, Files};
-use super::shell::{self, Command, SHELLS, base_name};
+use super::files::{File, ImageFiles};
+use super::shell::{self, CommandWords, SHELLS, base_name};
 use super::step_down;
 
 /// What a runtime sets if the image doesn't.
@@ -24,7 +24,7 @@ const MOST_WORDS: usize = 4096;
 const MOST_USERS: usize = 64;
 
 pub struct Startup<'a> {
-    files: Files<'a>,
+    files: ImageFiles<'a>,
     working_dir: &'a str,
     variables: BTreeMap<String, String>,
     scripts_read: BTreeSet<String>,
@@ -38,7 +38,7 @@ pub struct Startup<'a> {
 }
 
 impl<'a> Startup<'a> {
-    pub fn follow(files: Files<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
+    pub fn follow(files: ImageFiles<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
         let pairs = env.iter().filter_map(|pair| pair.split_once('='));
         let variables = [("PATH", USUAL_PATH)].into_iter().chain(pairs).map(|(a, b)| (a.into(), b.into())).collect();
         let (scripts_read, programs, not_found, users) = Default::default();
@@ -147,8 +147,8 @@ impl<'a> Startup<'a> {
         command
     }
 
-    fn expand(&self, command: &[String]) -> Command {
-        let mut words = Command::new();
+    fn expand(&self, command: &[String]) -> CommandWords {
+        let mut words = CommandWords::new();
         for word in command {
             if words.len() > MOST_WORDS {
                 break;

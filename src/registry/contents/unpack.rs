@@ -8,11 +8,11 @@ use tar::EntryType;
 
 use super::archive::{Archive, TarEntry};
 use super::capabilities::Capabilities;
-use super::files::{Files, clean};
+use super::files::{ImageFiles, clean};
 use super::layer::{Details, FolderId, Inode, Kind, Layer, NameHash, ROOT};
 use super::{passwd, shell};
 use crate::limits::registry::{KEPT_BYTES, LAYER_FILES};
-use crate::registry::failure::Failure;
+use crate::registry::failure::ReadFailure;
 
 const WHITEOUT: &str = ".wh.";
 const OPAQUE: &str = ".wh..wh..opq";
@@ -31,7 +31,7 @@ impl Layer {
             layer.add(&entry, &mut archive)?;
             if layer.nodes.len().max(layer.opaque.len()) > LAYER_FILES || layer.kept_bytes > KEPT_BYTES {
                 let message = format!("a layer has over {LAYER_FILES} files, or {} MiB of links", KEPT_BYTES >> 20);
-                return Err(Failure::unusable(message).into());
+                return Err(ReadFailure::unusable(message).into());
             }
         }
         Ok(layer)
@@ -124,7 +124,9 @@ impl Layer {
             let name = path[at + 1..].split('/').next()?;
             folder = match self.child(folder, NameHash::of(name)).map(|node| node.kind) {
                 Some(Kind::Folder { id, .. }) => id,
-                Some(Kind::Symlink { .. }) => Files::new(&[self]).find(&path[..at + 1 + name.len()])?.top_folder()?,
+                Some(Kind::Symlink { .. }) => {
+                    ImageFiles::new(&[self]).find(&path[..at + 1 + name.len()])?.top_folder()?
+                }
                 _ => self.make_folder(folder, NameHash::of(name)),
             };
         }

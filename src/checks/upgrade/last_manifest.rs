@@ -6,27 +6,28 @@ use crate::k8s::{merge_keys, resource};
 use crate::surroundings::Counterpart;
 use crate::value::{NULL, Path, Step, Value};
 
-pub enum Written<'a> {
+/// What is known of the manifest that a live object was last installed from.
+pub enum LastManifest<'a> {
     /// As `helm get manifest` prints it, or as `kubectl apply` noted it on the object.
-    Manifest(Value),
+    Whole(Value),
     /// The sets of `managedFields`: those of the program that installs the release, and the rest.
-    Fields {
+    ManagedFields {
         own: Vec<&'a Value>,
         others: Vec<&'a Value>,
     },
     Unknown,
 }
 
-impl<'a> Written<'a> {
+impl<'a> LastManifest<'a> {
     pub fn of(counterpart: Counterpart<'a>) -> Self {
         if let Some(manifest) = counterpart.manifest {
-            return Self::Manifest(manifest.clone());
+            return Self::Whole(manifest.clone());
         }
         let live = &counterpart.current.value;
         let is_helms = counterpart.current.release.is_some();
         if !is_helms && let Ok(applied) = serde_json::from_str(resource::annotation(live, resource::LAST_APPLIED).str())
         {
-            return Self::Manifest(applied);
+            return Self::Whole(applied);
         }
         let entries = live["metadata"]["managedFields"].items();
         let Some(installer) = installer(entries) else { return Self::Unknown };
@@ -34,31 +35,32 @@ impl<'a> Written<'a> {
         for entry in entries {
             if entry["manager"].str() == installer { &mut own } else { &mut others }.push(&entry["fieldsV1"]);
         }
-        Self::Fields { own, others }
+        Self::ManagedFields { own, others }
     }
 
     /// For a Pod, `managedFields` counts the server's defaults among its creator's fields, so it tells nothing.
     pub fn of_pod(counterpart: Counterpart<'a>) -> Self {
         match Self::of(counterpart) {
-            Self::Fields { .. } => Self::Unknown,
-            written => written,
+            Self::ManagedFields { .. } => Self::Unknown,
+            last_manifest => last_manifest,
         }
     }
 
     /// Whether a manifest shows that it had what is at `path` in `live`.
-    pub fn is_in_manifest(&self, live: &Value, path: &Path) -> bool {
-        matches!(self, Self::Manifest(_)) && self.has(live, path) == Some(true)
+    pub fn surely_has(&self, live: &Value, path: &Path) -> bool {
+        matches!(self, Self::Whole(_)) && self.has(live, path) == Some(true)
     }
 
     /// Whether the last manifest had what is at `path` in `live`. `None` if nothing tells.
     pub fn has(&self, live: &Value, path: &Path) -> Option<bool> {
         match self {
-            Self::Manifest(manifest) => Some(follow(manifest, live, path, Form::Object) == Found::Itself),
+            Self::Whole(manifest) => Some(follow(manifest, live, path, RecordFormat::Object) == Presence::Itself),
             Self::Unknown => None,
-            Self::Fields { own, others } => {
-                let any =
-                    |sets: &[&Value], wanted| sets.iter().any(|set| follow(set, live, path, Form::Fields) == wanted);
-                Some(any(own, Found::Itself) || any(own, Found::Enclosing) && !any(others, Found::Itself))
+            Self::ManagedFields { own, others } => {
+                let any = |sets: &[&Value], wanted| {
+                    sets.iter().any(|set| follow(set, live, path, RecordFormat::ManagedFields) == wanted)
+                };
+                Some(any(own, Presence::Itself) || any(own, Presence::Enclosing) && !any(others, Presence::Itself))
             }
         }
     }
@@ -75,14 +77,14 @@ fn size(fields: &Value) -> usize {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum RecordFormat {
     Object,
     /// A field is `f:NAME`, and an item `k:` with the JSON of its keys.
-    Fields,
+    ManagedFields,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Found {
+enum Presence {
     Itself,
     /// Only a place that holds it, and that lists no parts.
     Enclosing,
@@ -90,33 +92,43 @@ enum Found {
 }
 
 /// Looks in `record` for what is at `path` in `live`, where the items of a list may stand in another order.
-fn follow(mut record: &Value, mut live: &Value, path: &Path, form: Form) -> Found {
+fn follow(mut record: &Value, mut live: &Value, path: &Path, format: RecordFormat) -> Presence {
     let (mut parent, mut field) = ("", "");
     for step in path.steps() {
         if !record.has_children() {
-            return Found::Enclosing;
+            return Presence::Enclosing;
         }
         match step {
             Step::Key(key) => {
                 (parent, field, live) = (field, key.as_str(), &live[key.as_str()]);
-                record = if form == Form::Fields { &record[format!("f:{key}").as_str()] } else { &record[field] };
+                record = if format == RecordFormat::ManagedFields {
+                    &record[format!("f:{key}").as_str()]
+                } else {
+                    &record[field]
+                };
             }
             Step::Index(index) => {
                 live = live.items().get(*index).unwrap_or(&NULL);
                 let key = merge_keys::of("", parent, field).and_then(merge_keys::MergeKey::field);
-                record = item_of(record, live, key, *index, form).unwrap_or(&NULL);
+                record = item_of(record, live, key, *index, format).unwrap_or(&NULL);
             }
         }
         if record.is_null() {
-            return Found::Nothing;
+            return Presence::Nothing;
         }
     }
-    Found::Itself
+    Presence::Itself
 }
 
-fn item_of<'r>(list: &'r Value, item: &Value, key: Option<&str>, index: usize, form: Form) -> Option<&'r Value> {
+fn item_of<'r>(
+    list: &'r Value,
+    item: &Value,
+    key: Option<&str>,
+    index: usize,
+    format: RecordFormat,
+) -> Option<&'r Value> {
     let Some(key) = key else { return list.items().get(index) };
-    if form == Form::Object {
+    if format == RecordFormat::Object {
         return list.items().iter().find(|other| other[key] == item[key]);
     }
     for (name, fields) in list.entries() {
