@@ -61,7 +61,7 @@ impl<'de> Deserializer<'de> for Strict<'_> {
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Invalid> {
         if name == "Quantity" && Quantity::of(self.0).is_none() {
             let text = self.0.as_text().map_or_else(|| self.0.to_string(), Text::to_string);
-            text.parse::<Quantity>().map_err(Invalid::of)?;
+            text.parse::<Quantity>()?;
         }
         visitor.visit_newtype_struct(self)
     }

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::de::{Expected, Unexpected};
 
+use crate::k8s::BadVersion;
 use crate::k8s::image::BadImage;
+use crate::k8s::names::BadNamespace;
+use crate::k8s::quantity::BadQuantity;
 use crate::value::Path;
 use crate::words;
 
@@ -41,13 +44,9 @@ impl Invalid {
         Self { mistake: Mistake::UnknownKey, ..invalid }.at(key)
     }
 
-    /// From an error that is only text: the problem, a semicolon and the remedy. serde hands over every error so.
+    /// For an error that is only text, as [`serde::de::Error::custom`] takes it. One that has parts converts with `From`.
     pub fn of(error: impl fmt::Display) -> Self {
-        let text = error.to_string();
-        match text.rsplit_once("; ") {
-            Some((message, help)) => Self::new(message, help),
-            None => Self::without_remedy(text),
-        }
+        serde::de::Error::custom(error)
     }
 
     pub fn is_unknown_key(&self) -> bool {
@@ -57,6 +56,24 @@ impl Invalid {
 
 impl From<BadImage> for Invalid {
     fn from(bad: BadImage) -> Self {
+        Self::new(bad.message, bad.help)
+    }
+}
+
+impl From<BadNamespace> for Invalid {
+    fn from(bad: BadNamespace) -> Self {
+        Self::new(bad.message, bad.help)
+    }
+}
+
+impl From<BadQuantity> for Invalid {
+    fn from(bad: BadQuantity) -> Self {
+        Self::new(bad.message, bad.help)
+    }
+}
+
+impl From<BadVersion> for Invalid {
+    fn from(bad: BadVersion) -> Self {
         Self::new(bad.message, bad.help)
     }
 }
@@ -90,8 +107,13 @@ impl<T> Within for Result<T, Invalid> {
 }
 
 impl serde::de::Error for Invalid {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Self::of(message)
+    /// serde hands over the error of a `try_from` as text alone, so the remedy is found after its last semicolon.
+    fn custom<T: fmt::Display>(error: T) -> Self {
+        let text = error.to_string();
+        match text.rsplit_once("; ") {
+            Some((message, help)) => Self::new(message, help),
+            None => Self::without_remedy(text),
+        }
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {

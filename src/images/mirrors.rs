@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::decode::Invalid;
 use crate::k8s::Image;
 use crate::k8s::image::DOCKER_HUB;
 use crate::value::Text;
@@ -13,10 +14,23 @@ use crate::value::Text;
 #[schemars(inline, with = "String")]
 pub struct Prefix(Text);
 
-impl TryFrom<String> for Prefix {
-    type Error = String;
+#[derive(Debug, thiserror::Error)]
+#[error("{message}; {help}")]
+pub struct BadPrefix {
+    message: &'static str,
+    help: &'static str,
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
+impl From<BadPrefix> for Invalid {
+    fn from(bad: BadPrefix) -> Self {
+        Self::new(bad.message, bad.help)
+    }
+}
+
+impl TryFrom<String> for Prefix {
+    type Error = BadPrefix;
+
+    fn try_from(text: String) -> Result<Self, BadPrefix> {
         const REST: &str = "/some/image";
         let text = text.trim_end_matches('/');
         let image = format!("{text}{REST}").parse::<Image>().ok();
@@ -24,11 +38,13 @@ impl TryFrom<String> for Prefix {
         // An image's name is given a registry if it lacks one, and a prefix must name its own.
         match name.filter(|name| *name == text || text.starts_with("index.") && name.starts_with(DOCKER_HUB)) {
             Some(name) => Ok(Self(name.into())),
-            None if text.contains("://") => Err("a registry has no scheme; leave out `https://`".into()),
-            None => {
-                Err("this is not a registry; write one like `docker.io` or `mirror.example:5000/team`, with no tag"
-                    .into())
+            None if text.contains("://") => {
+                Err(BadPrefix { message: "a registry has no scheme", help: "leave out `https://`" })
             }
+            None => Err(BadPrefix {
+                message: "this is not a registry",
+                help: "write one like `docker.io` or `mirror.example:5000/team`, with no tag",
+            }),
         }
     }
 }

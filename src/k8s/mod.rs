@@ -40,5 +40,5 @@ pub use quantity::Quantity;
 pub use resource::Resource;
 pub use scoped::Scoped;
 pub use selector::{Labels, Selector};
-pub use version::Version;
+pub use version::{BadVersion, Version};
 pub use workload::{Workload, volume_type};

@@ -1,5 +1,7 @@
 //! The syntax of names and labels.
 
+use crate::value::Text;
+
 pub const LONGEST_LABEL: usize = 63;
 pub const LONGEST_SUBDOMAIN: usize = 253;
 
@@ -21,11 +23,20 @@ pub fn is_dns_label(text: &str) -> bool {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not the name of a namespace; use at most 63 lower-case letters, digits and `-`")]
-pub struct BadNamespace(String);
+#[error("{message}; {help}")]
+pub struct BadNamespace {
+    pub message: String,
+    pub help: &'static str,
+}
 
-pub fn namespace(text: &str) -> Result<crate::value::Text, BadNamespace> {
-    if is_dns_label(text) { Ok(text.into()) } else { Err(BadNamespace(text.into())) }
+pub fn namespace(text: &str) -> Result<Text, BadNamespace> {
+    if is_dns_label(text) {
+        return Ok(text.into());
+    }
+    Err(BadNamespace {
+        message: format!("`{text}` is not the name of a namespace"),
+        help: "use at most 63 lower-case letters, digits and `-`",
+    })
 }
 
 /// What most objects may be called.

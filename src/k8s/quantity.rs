@@ -18,8 +18,17 @@ const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("`{0}` is not a quantity; write one like 500m, 2, 64Mi or 1G")]
-pub struct BadQuantity(String);
+#[error("{message}; {help}")]
+pub struct BadQuantity {
+    pub message: String,
+    pub help: &'static str,
+}
+
+impl BadQuantity {
+    fn new(text: &str) -> Self {
+        Self { message: format!("`{text}` is not a quantity"), help: "write one like 500m, 2, 64Mi or 1G" }
+    }
+}
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
@@ -72,7 +81,7 @@ impl FromStr for Quantity {
             unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let is_number = !fraction.contains('.') && whole.len() + fraction.len() > 0;
-        let (binary, decimal) = scale(suffix).filter(|_| is_number).ok_or_else(|| BadQuantity(text.into()))?;
+        let (binary, decimal) = scale(suffix).filter(|_| is_number).ok_or_else(|| BadQuantity::new(text))?;
 
         let mut digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').collect();
         (0..binary).for_each(|_| multiply_by_1024(&mut digits));

@@ -28,11 +28,26 @@ impl Version {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum BadVersion {
-    #[error("`{0}` is not a Kubernetes version; write one like 1.34, v1.34.3 or v1.34.3-eks-1")]
-    Unreadable(String),
-    #[error("Kubernetes 1.{0} is older than caulk supports; if you meant 1.{0}0, put it in quotes")]
-    Ancient(u32),
+#[error("{message}; {help}")]
+pub struct BadVersion {
+    pub message: String,
+    pub help: String,
+}
+
+impl BadVersion {
+    fn unreadable(text: &str) -> Self {
+        Self {
+            message: format!("`{text}` is not a Kubernetes version"),
+            help: "write one like 1.34, v1.34.3 or v1.34.3-eks-1".into(),
+        }
+    }
+
+    fn too_old(minor: u32) -> Self {
+        Self {
+            message: format!("Kubernetes 1.{minor} is older than caulk supports"),
+            help: format!("if you meant 1.{minor}0, put it in quotes"),
+        }
+    }
 }
 
 impl FromStr for Version {
@@ -44,8 +59,8 @@ impl FromStr for Version {
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
         match rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok()) {
             Some(minor @ OLDEST..) => Ok(Self(minor)),
-            Some(minor) => Err(BadVersion::Ancient(minor)),
-            None => Err(BadVersion::Unreadable(text.into())),
+            Some(minor) => Err(BadVersion::too_old(minor)),
+            None => Err(BadVersion::unreadable(text)),
         }
     }
 }
@@ -65,7 +80,7 @@ mod tests {
         for text in ["1.34", "v1.34.3", "v1.34.3-eks-1", "1.34+", "v1.34.1+k3s1"] {
             assert_eq!(text.parse(), Ok(Version(34)));
         }
-        assert_eq!("1.3".parse::<Version>(), Err(BadVersion::Ancient(3)));
+        assert_eq!("1.3".parse::<Version>(), Err(BadVersion::too_old(3)));
         assert!(["2.0", "1", "1.x", ""].iter().all(|text| text.parse::<Version>().is_err()));
     }
 

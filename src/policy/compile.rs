@@ -99,14 +99,14 @@ impl Policy {
 
     pub(super) fn add_spec(&mut self, spec: Spec, document: PolicyDocument<'_>) -> Result<(), Invalid> {
         if spec.kube_version.is_set() {
-            let version = spec.kube_version.str().parse().map_err(Invalid::of).at("kubeVersion")?;
+            let version = spec.kube_version.str().parse::<Version>().map_err(Invalid::from).at("kubeVersion")?;
             self.check_version(version).at("kubeVersion")?;
             self.cluster.stated_version = Some(version);
         }
         self.marks = spec.mark.unwrap_or(self.marks);
         self.add_waivers(&spec, document).at("waivers")?;
         if let Some(namespace) = spec.namespace {
-            self.cluster.namespace = Some(names::namespace(&namespace).map_err(Invalid::of).at("namespace")?);
+            self.cluster.namespace = Some(names::namespace(&namespace).map_err(Invalid::from).at("namespace")?);
         }
         // The rule that the settings of a ConfigMap stand for is written nowhere.
         let cursors = document.root.get("spec").get("rules").items().chain(std::iter::repeat(document.root));

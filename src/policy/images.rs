@@ -56,7 +56,7 @@ impl Policy {
     fn add_registries(&mut self, registries: &Registries) -> Result<(), Invalid> {
         decode::check::<BTreeMap<String, String>>(&registries.mirrors).at("mirrors")?;
         for (from, to) in registries.mirrors.entries() {
-            let prefix = |text: &str| Prefix::try_from(text.to_owned()).map_err(Invalid::of).at(from).at("mirrors");
+            let prefix = |text: &str| Prefix::try_from(text.to_owned()).map_err(Invalid::from).at(from).at("mirrors");
             let source = (from != "*").then(|| prefix(from)).transpose()?;
             self.images.mirrors.set(source, to.as_text().map(|to| prefix(to)).transpose()?);
         }
