@@ -1,4 +1,4 @@
-# For a tag such as v0.1.0: a draft release with a binary for each system, and their checksums.
+# For a tag such as v0.1.0: a draft release with a binary for each system, its notices, and their checksums.
 # Started by hand on a branch, it only builds them.
 name: Release
 
@@ -18,7 +18,24 @@ defaults:
     shell: bash
 
 jobs:
+  # One file serves all archives, so the tool is built once.
+  notices:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: cargo install --locked --version 0.9.3 --features cli cargo-about
+      - run: cargo about generate --locked --fail --config .github/about.toml --output-file THIRD-PARTY-NOTICES .github/about.hbs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notices
+          path: THIRD-PARTY-NOTICES
+          if-no-files-found: error
+
   build:
+    needs: notices
     strategy:
       fail-fast: false
       matrix:
@@ -52,15 +69,17 @@ jobs:
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test "$(built/bin/caulk --version)" = "caulk ${GITHUB_REF_NAME#v}"
+      - uses: actions/download-artifact@v4
+        with: {name: notices, path: built/bin}
       - name: Pack
         run: |
           mkdir archives
           cp LICENSE README.md built/bin
           cd built/bin
           if [[ $RUNNER_OS == Windows ]]; then
-            7z a "../../archives/caulk-$TARGET.zip" caulk.exe LICENSE README.md
+            7z a "../../archives/caulk-$TARGET.zip" caulk.exe LICENSE THIRD-PARTY-NOTICES README.md
           else
-            tar -czf "../../archives/caulk-$TARGET.tar.gz" caulk LICENSE README.md
+            tar -czf "../../archives/caulk-$TARGET.tar.gz" caulk LICENSE THIRD-PARTY-NOTICES README.md
           fi
       - uses: actions/upload-artifact@v4
         with:
