@@ -58,12 +58,12 @@ impl FieldPair<'_> {
 
 /// A field on one side, and the map that holds it. `None` where that lacks the key.
 #[derive(Clone, Copy)]
-struct Side<'v> {
+struct FieldInMap<'v> {
     holder: &'v Value,
     value: Option<&'v Value>,
 }
 
-impl Side<'_> {
+impl FieldInMap<'_> {
     /// As the server stores it, but for its default.
     fn stated(self, place: &FieldPair<'_>) -> Value {
         match self.value {
@@ -87,11 +87,11 @@ impl Comparison<'_> {
         let parent = above.field().unwrap_or(resource::kind(self.new));
         let place = FieldPair { parent, field, in_live: path.clone(), in_new: path.clone() };
         let [live, new] =
-            [self.live, self.new].map(|object| Side { holder: object.at(&above), value: Some(object.at(path)) });
+            [self.live, self.new].map(|object| FieldInMap { holder: object.at(&above), value: Some(object.at(path)) });
         self.field(&place, live, new)
     }
 
-    fn field(&self, place: &FieldPair<'_>, live: Side<'_>, new: Side<'_>) -> Vec<Difference> {
+    fn field(&self, place: &FieldPair<'_>, live: FieldInMap<'_>, new: FieldInMap<'_>) -> Vec<Difference> {
         let (before, after) = (live.stated(place), new.stated(place));
         if before == after {
             return Vec::new();
@@ -125,13 +125,13 @@ impl Comparison<'_> {
         let (in_before, in_after) = (Finder::new(before.entries()), Finder::new(after.entries()));
         let mut found = Vec::new();
         for (at, (key, value)) in after.entries().iter().enumerate() {
-            let live = Side { holder: before, value: in_before.get(key, at) };
-            found.extend(self.field(&place.child(key), live, Side { holder: after, value: Some(value) }));
+            let live = FieldInMap { holder: before, value: in_before.get(key, at) };
+            found.extend(self.field(&place.child(key), live, FieldInMap { holder: after, value: Some(value) }));
         }
         for (at, (key, value)) in before.entries().iter().enumerate() {
             if in_after.get(key, at).is_none() {
-                let live = Side { holder: before, value: Some(value) };
-                found.extend(self.field(&place.child(key), live, Side { holder: after, value: None }));
+                let live = FieldInMap { holder: before, value: Some(value) };
+                found.extend(self.field(&place.child(key), live, FieldInMap { holder: after, value: None }));
             }
         }
         found

@@ -33,7 +33,11 @@ impl<'a> LastManifest<'a> {
         let Some(installer) = installer(entries) else { return Self::Unknown };
         let (mut own, mut others) = (Vec::new(), Vec::new());
         for entry in entries {
-            if entry["manager"].str() == installer { &mut own } else { &mut others }.push(&entry["fieldsV1"]);
+            if entry["manager"].str() == installer {
+                own.push(&entry["fieldsV1"]);
+            } else {
+                others.push(&entry["fieldsV1"]);
+            }
         }
         Self::ManagedFields { own, others }
     }
@@ -57,10 +61,14 @@ impl<'a> LastManifest<'a> {
             Self::Whole(manifest) => Some(follow(manifest, live, path, RecordFormat::Object) == Presence::Itself),
             Self::Unknown => None,
             Self::ManagedFields { own, others } => {
-                let any = |sets: &[&Value], wanted| {
+                let any_has = |sets: &[&Value], wanted: Presence| {
                     sets.iter().any(|set| follow(set, live, path, RecordFormat::ManagedFields) == wanted)
                 };
-                Some(any(own, Presence::Itself) || any(own, Presence::Enclosing) && !any(others, Presence::Itself))
+                if any_has(own, Presence::Itself) {
+                    return Some(true);
+                }
+                // To own a whole map or list is to own each part of it that nobody else claims.
+                Some(any_has(own, Presence::Enclosing) && !any_has(others, Presence::Itself))
             }
         }
     }
@@ -101,10 +109,9 @@ fn follow(mut record: &Value, mut live: &Value, path: &Path, format: RecordForma
         match step {
             Step::Key(key) => {
                 (parent, field, live) = (field, key.as_str(), &live[key.as_str()]);
-                record = if format == RecordFormat::ManagedFields {
-                    &record[format!("f:{key}").as_str()]
-                } else {
-                    &record[field]
+                record = match format {
+                    RecordFormat::Object => &record[field],
+                    RecordFormat::ManagedFields => &record[format!("f:{key}").as_str()],
                 };
             }
             Step::Index(index) => {

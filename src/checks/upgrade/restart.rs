@@ -52,7 +52,7 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     let differences =
         template::differences(&live.value, &workload.value, &workload.template_path, &last_manifest, version);
     if differences.is_empty() {
-        let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.hold().is_none();
+        let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.reason_to_wait().is_none();
         return if is_resumed {
             Effect::Restarts("lets a rollout go on that was held".into())
         } else {
@@ -61,7 +61,7 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     }
     let changes = describe(&differences, &workload.value, &workload.template_path);
     let changes_an_image = differences.iter().any(|difference| difference.path.field() == Some("image"));
-    match upgrade.hold() {
+    match upgrade.reason_to_wait() {
         Some(reason) => Effect::Waits { changes, reason },
         None if workload.kind.class == Class::Pod && !changes_an_image => {
             Effect::Waits { changes, reason: "the Pod takes that while it runs" }
@@ -89,7 +89,7 @@ impl Upgrade<'_> {
     }
 
     /// Why a new template restarts no pod.
-    fn hold(&self) -> Option<&'static str> {
+    fn reason_to_wait(&self) -> Option<&'static str> {
         let replicas = self.new.kind.replicas.as_ref().and_then(|path| self.setting(path).as_int()).unwrap_or(1);
         // The pods that exist both before and after.
         let lasting = replicas.min(self.live.replicas());
@@ -112,7 +112,7 @@ impl Upgrade<'_> {
     }
 
     fn was_held(&self) -> bool {
-        Upgrade { new: self.live, ..*self }.hold().is_some()
+        Upgrade { new: self.live, ..*self }.reason_to_wait().is_some()
     }
 
     fn has_outdated_pods(&self) -> bool {

@@ -4,34 +4,56 @@ const WORDS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily
 const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
-/// The least value, the greatest, and the names of the values from the least on.
-type CronField = (usize, usize, &'static [&'static str]);
+struct CronField {
+    least: usize,
+    most: usize,
+    /// The names of the values, from the least on.
+    names: &'static [&'static str],
+}
 
-const FIELDS: [CronField; 5] = [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
+/// Minute, hour, day of the month, month, day of the week.
+const FIELDS: [CronField; 5] = [
+    CronField { least: 0, most: 59, names: &[] },
+    CronField { least: 0, most: 23, names: &[] },
+    CronField { least: 1, most: 31, names: &[] },
+    CronField { least: 1, most: 12, names: MONTHS },
+    CronField { least: 0, most: 6, names: DAYS },
+];
 
 pub fn is_schedule(schedule: &str) -> bool {
     if let Some(duration) = schedule.strip_prefix("@every ") {
         return duration == "0" || duration.ends_with(['s', 'm', 'h']) && !duration.contains([' ', 'd']);
     }
-    let lists = schedule.split_whitespace();
-    let is_list =
-        |(list, field): (&str, CronField)| list.split(',').all(|range| range.is_empty() || is_range(range, field));
-    WORDS.contains(&schedule) || lists.clone().count() == FIELDS.len() && lists.zip(FIELDS).all(is_list)
+    if WORDS.contains(&schedule) {
+        return true;
+    }
+    let lists: Vec<&str> = schedule.split_whitespace().collect();
+    lists.len() == FIELDS.len() && FIELDS.iter().zip(lists).all(|(field, list)| field.takes_list(list))
 }
 
-/// `*`, `5` or `1-5`, with or without a step such as `/2`.
-fn is_range(range: &str, (least, most, names): CronField) -> bool {
-    let (range, step) = range.split_once('/').unwrap_or((range, "1"));
-    let (from, to) = range.split_once('-').unwrap_or((range, range));
-    let value = |text: &str| {
-        let named = names.iter().position(|name| name.eq_ignore_ascii_case(text)).map(|at| least + at);
-        named.or(text.parse().ok()).filter(|value| (least..=most).contains(value))
-    };
-    let rises = value(from).zip(value(to)).is_some_and(|(from, to)| from <= to);
-    (from == "*" || from == "?" || rises) && step.parse::<usize>().is_ok_and(|step| step > 0)
+impl CronField {
+    fn takes_list(&self, list: &str) -> bool {
+        list.split(',').all(|range| range.is_empty() || self.takes_range(range))
+    }
+
+    /// `*`, `5` or `1-5`, with or without a step such as `/2`.
+    fn takes_range(&self, range: &str) -> bool {
+        let (range, step) = range.split_once('/').unwrap_or((range, "1"));
+        let (from, to) = range.split_once('-').unwrap_or((range, range));
+        let rises = self.value(from).zip(self.value(to)).is_some_and(|(from, to)| from <= to);
+        (from == "*" || from == "?" || rises) && step.parse::<usize>().is_ok_and(|step| step > 0)
+    }
+
+    fn value(&self, text: &str) -> Option<usize> {
+        let value = match self.names.iter().position(|name| name.eq_ignore_ascii_case(text)) {
+            Some(at) => self.least + at,
+            None => text.parse().ok()?,
+        };
+        (self.least..=self.most).contains(&value).then_some(value)
+    }
 }
 
-/// Whether it could be one. Which zones there are is for the API server's machine to say.
+/// Whether the name has the form of a zone. Which zones there are is for the API server's machine to say.
 pub fn is_time_zone(name: &str) -> bool {
     let is_part = |part: &str| {
         (1..=14).contains(&part.len())
