@@ -18,7 +18,7 @@ pub struct Counterpart<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Sorted<'a> {
+pub(super) struct ClusterObjects<'a> {
     /// By the id of the object that replaces each.
     pub counterparts: HashMap<usize, Counterpart<'a>>,
     /// By a workload's id, what an earlier run generated for it.
@@ -30,7 +30,7 @@ pub(super) struct Sorted<'a> {
     pub namespace: Option<&'a str>,
 }
 
-impl<'a> Sorted<'a> {
+impl<'a> ClusterObjects<'a> {
     pub fn new(release: &Release<'a>) -> Self {
         let mut sorted = Self::default();
         let Some(existing) = release.existing else { return sorted };
@@ -78,7 +78,7 @@ impl<'a> Sorted<'a> {
     }
 }
 
-/// The id of the object that takes the place of `object`. What caulk generates takes no place of another's.
+/// The id of the object that takes the place of `object`. What caulk generates replaces only its like.
 fn successor(object: &Value, ids: &Scoped<Name, usize>, release: &Release<'_>) -> Option<usize> {
     if resource::name(object).is_empty() {
         return None;
@@ -86,12 +86,12 @@ fn successor(object: &Value, ids: &Scoped<Name, usize>, release: &Release<'_>) -
     let identity = release.identity(object);
     ids.all(identity.namespace(), identity.name()).copied().find(|&id| {
         let candidate = &release.objects[id].value;
-        let would_usurp = resource::is_generated(candidate) && !resource::is_generated(object);
-        release.identity(candidate).may_be(identity) && !would_usurp
+        let is_someone_elses = resource::is_generated(candidate) && !resource::is_generated(object);
+        release.identity(candidate).may_be(identity) && !is_someone_elses
     })
 }
 
-/// The id of the workload that an earlier run generated `object` for. A copy under another name is its maker's.
+/// The id of the workload that an earlier run generated `object` for. A copy under another name doesn't count.
 fn generated_for(object: &Value, ids: &Scoped<Name, usize>, release: &Release<'_>) -> Option<usize> {
     let (kind, workload) = resource::annotation(object, GENERATED_FOR).str().split_once('/')?;
     let name = resource::name(object);

@@ -9,7 +9,12 @@ use crate::value::{Text, Value};
 const EVERYONE: &str = "*";
 
 /// The ids of a policy, and of the role and the binding through which it is granted.
-pub type Grant = [usize; 3];
+#[derive(Clone, Copy)]
+pub struct Grant {
+    pub policy: usize,
+    pub role: usize,
+    pub binding: usize,
+}
 
 /// Grants by the name of the account.
 pub(super) type GrantIndex = Scoped<Text, Grant>;
@@ -39,13 +44,14 @@ fn index(release: &Release<'_>) -> GrantIndex {
     }
     let mut grants = GrantIndex::default();
     for (binding_id, binding) in rbac("RoleBinding") {
-        let (namespace, reference) = (release.identity(binding).namespace(), &binding["roleRef"]);
-        for &(policy_id, role_id) in roles.all(namespace, Name::new(resource::kind(reference), reference["name"].str()))
-        {
+        let namespace = release.identity(binding).namespace();
+        let role_name = Name::new(resource::kind(&binding["roleRef"]), binding["roleRef"]["name"].str());
+        for &(policy_id, role_id) in roles.all(namespace, role_name) {
+            let grant = Grant { policy: policy_id, role: role_id, binding: binding_id };
             for (home, account) in binding["subjects"].items().iter().filter_map(account) {
                 // A RoleBinding only holds for pods in its own namespace.
                 if home.zip(namespace).is_none_or(|(home, namespace)| home == namespace) {
-                    grants.insert(home.or(namespace), account.into(), [policy_id, role_id, binding_id]);
+                    grants.insert(home.or(namespace), account.into(), grant);
                 }
             }
         }

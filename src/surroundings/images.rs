@@ -3,7 +3,7 @@
 use super::Surroundings;
 use crate::images::{self, Knowledge};
 use crate::k8s::{Container, Workload};
-use crate::lock::{Account, CapableProgram, Facts, Port, RunsAs, Volume};
+use crate::lock::{Account, CapableProgram, Facts, Known, Port, RunsAs, Volume};
 use crate::report::Finding;
 
 /// What holds of an image whatever the platform.
@@ -38,16 +38,7 @@ impl<'a> Surroundings<'a> {
         match images.knowledge(written) {
             Knowledge::NoLock => ImageOf::NoLock,
             Knowledge::Known(known) => {
-                let os = if workload.is_windows() { "windows" } else { "linux" };
-                let architecture = workload.spec()["nodeSelector"]["kubernetes.io/arch"].str();
-                let platforms: Vec<_> = known
-                    .platforms
-                    .iter()
-                    .filter(|(platform, _)| {
-                        platform.os() == os && ["", platform.architecture()].contains(&architecture)
-                    })
-                    .map(|(_, facts)| facts)
-                    .collect();
+                let platforms = platforms_for(workload, known);
                 if platforms.is_empty() {
                     ImageOf::Unknown
                 } else {
@@ -78,19 +69,34 @@ impl<'a> Surroundings<'a> {
     }
 }
 
+/// The facts of each platform that the pod may run on.
+fn platforms_for<'a>(workload: &Workload<'_>, known: &'a Known) -> Vec<&'a Facts> {
+    let os = if workload.is_windows() { "windows" } else { "linux" };
+    let architecture = workload.spec()["nodeSelector"]["kubernetes.io/arch"].str();
+    let mut platforms = Vec::new();
+    for (platform, facts) in &known.platforms {
+        if platform.os() == os && (architecture.is_empty() || platform.architecture() == architecture) {
+            platforms.push(facts);
+        }
+    }
+    platforms
+}
+
 impl<'a> LockedImage<'a> {
     /// Where platforms differ: root if any is, and a name if any has one and all have one UID.
     pub fn runs_as(&self) -> RunsAs<'a> {
         let users = || self.platforms.iter().map(|facts| facts.runs_as());
-        let doubtful = users()
-            .find(|user| *user == RunsAs::Root)
-            .or_else(|| users().find(|user| matches!(user, RunsAs::Unknown(_))));
-        match doubtful.or_else(|| users().find(|user| matches!(user, RunsAs::Name(..)))) {
-            Some(RunsAs::Name(name, uid)) if self.platforms.iter().any(|facts| facts.uid != Some(uid)) => {
-                RunsAs::Unknown(name)
-            }
-            user => user.or_else(|| users().next()).unwrap_or(RunsAs::Root),
+        if users().any(|user| user == RunsAs::Root) {
+            return RunsAs::Root;
         }
+        if let Some(unknown) = users().find(|user| matches!(user, RunsAs::Unknown(_))) {
+            return unknown;
+        }
+        if let Some(RunsAs::Name(name, uid)) = users().find(|user| matches!(user, RunsAs::Name(..))) {
+            let have_one_uid = self.platforms.iter().all(|facts| facts.uid == Some(uid));
+            return if have_one_uid { RunsAs::Name(name, uid) } else { RunsAs::Unknown(name) };
+        }
+        users().next().unwrap_or(RunsAs::Root)
     }
 
     /// The account that a root image seems built for, if the platforms agree.

@@ -31,7 +31,7 @@ pub struct Surroundings<'a> {
     pub release: &'a Release<'a>,
     /// The workloads that stand for pods of their own.
     workloads: Vec<Workload<'a>>,
-    existing: existing::Sorted<'a>,
+    existing: existing::ClusterObjects<'a>,
     /// The neighbours' workloads, and those of the release whose running pods have other labels than the next will.
     running: Vec<Workload<'a>>,
     pods: OnceLock<PodIndex>,
@@ -52,7 +52,7 @@ impl<'a> Surroundings<'a> {
     pub fn new(release: &'a Release<'a>) -> Self {
         let mut workloads = release.workloads();
         workloads.retain(|workload| release.is_top_level(workload));
-        let existing = existing::Sorted::new(release);
+        let existing = existing::ClusterObjects::new(release);
         Self {
             release,
             running: running_workloads(&workloads, &existing, release),
@@ -216,7 +216,7 @@ impl<'a> Surroundings<'a> {
 
 fn running_workloads<'a>(
     own: &[Workload<'a>],
-    existing: &existing::Sorted<'a>,
+    existing: &existing::ClusterObjects<'a>,
     release: &Release<'a>,
 ) -> Vec<Workload<'a>> {
     let mut running = Vec::new();

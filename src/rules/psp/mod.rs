@@ -90,8 +90,10 @@ fn is_admitted(workload: &Workload<'_>, surroundings: &Surroundings<'_>, superse
     let runs_first = is_for(HOOK, "pre-install") || is_for(ARGO_HOOK, "PreSync");
     let finds_all = resource::is_hook(&workload.value) && !runs_first;
     let is_in_place =
-        |&id: &usize| !superseded.contains(&id) && (finds_all || resource::is_hook(object(id)) == runs_first);
-    let admits = |grant: Grant| grant.iter().all(is_in_place) && psp::admits(object(grant[0]), workload);
+        |id: usize| !superseded.contains(&id) && (finds_all || resource::is_hook(object(id)) == runs_first);
+    let admits = |Grant { policy, role, binding }| {
+        [policy, role, binding].into_iter().all(is_in_place) && psp::admits(object(policy), workload)
+    };
     surroundings.grants_to(workload).any(admits)
 }
 

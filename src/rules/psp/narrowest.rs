@@ -52,26 +52,28 @@ pub fn check_spec(spec: &Value) -> Result<(), Invalid> {
 
 /// Lists of what is allowed grow, as do the ranges of one rule. Any other field of `wider` replaces that of `spec`.
 pub fn widen(spec: &Value, wider: &Value) -> Value {
-    let union = |ours: &Value, theirs: &Value| {
-        Value::list(ours.items().iter().chain(theirs.items().iter().filter(|item| !ours.items().contains(item))))
-    };
-    let widened = wider.entries().iter().fold(spec.clone(), |spec, (key, theirs)| {
-        let ours = &spec[key];
-        match theirs {
-            Value::Null => spec.without(key),
-            Value::List(_) if key != "requiredDropCapabilities" => spec.with(key, union(ours, theirs)),
+    let mut widened = spec.clone();
+    for (key, theirs) in wider.entries() {
+        let ours = &widened[key];
+        widened = match theirs {
+            Value::Null => widened.without(key),
+            Value::List(_) if key != "requiredDropCapabilities" => widened.with(key, union(ours, theirs)),
             _ if theirs["ranges"].is_set() && ours["rule"] == theirs["rule"] => {
-                spec.with(key, theirs.with("ranges", union(&ours["ranges"], &theirs["ranges"])))
+                widened.with(key, theirs.with("ranges", union(&ours["ranges"], &theirs["ranges"])))
             }
-            _ => spec.with(key, theirs),
-        }
-    });
+            _ => widened.with(key, theirs),
+        };
+    }
     // The API server refuses a capability that is both allowed and to be dropped.
     let (allowed, dropped) = (&widened["allowedCapabilities"], &widened["requiredDropCapabilities"]);
-    let still_dropped = Value::list(
-        dropped.strings().filter(|name| allowed.strings().all(|allowed| allowed != *name && allowed != "*")),
-    );
+    let is_allowed = |name: &str| allowed.strings().any(|entry| entry == name || entry == "*");
+    let still_dropped = Value::list(dropped.strings().filter(|name| !is_allowed(name)));
     if dropped.is_set() { widened.with("requiredDropCapabilities", still_dropped) } else { widened }
+}
+
+fn union(ours: &Value, theirs: &Value) -> Value {
+    let new = theirs.items().iter().filter(|item| !ours.items().contains(item));
+    Value::list(ours.items().iter().chain(new))
 }
 
 /// The value of the annotation that allows the pod's seccomp profiles, if it has any.
@@ -124,7 +126,7 @@ pub fn spec(workload: &Workload<'_>) -> Value {
     HOST_NAMESPACES.into_iter().fold(spec, |spec, field| spec.with(field, workload.spec()[field].is_true()))
 }
 
-/// A list, or null in place of an empty one.
+/// `None` in place of an empty list.
 fn list_if_any<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Option<Value> {
     Some(Value::list(items)).filter(Value::has_children)
 }
