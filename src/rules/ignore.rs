@@ -10,17 +10,17 @@ use crate::value::Text;
 use crate::words;
 
 #[derive(Clone, Debug, serde::Deserialize, JsonSchema)]
-#[serde(from = "Vec<Named>")]
-pub struct Ignore(#[schemars(with = "Vec<Named>")] pub Vec<Id>);
+#[serde(from = "Vec<NamedId>")]
+pub struct Ignore(#[schemars(with = "Vec<NamedId>")] pub Vec<Id>);
 
 /// Takes any id, as a released policy may name that of an error, but offers only those that `ignore` works for.
-struct Named(Id);
+struct NamedId(Id);
 
 fn offered() -> impl Iterator<Item = &'static str> {
     Id::ALL.iter().filter(|id| id.can_be_ignored()).map(|id| id.name())
 }
 
-impl<'de> Deserialize<'de> for Named {
+impl<'de> Deserialize<'de> for NamedId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = Text::deserialize(deserializer)?;
         Id::named(&name).map(Self).ok_or_else(|| match words::closest(&name, offered()) {
@@ -30,7 +30,7 @@ impl<'de> Deserialize<'de> for Named {
     }
 }
 
-impl JsonSchema for Named {
+impl JsonSchema for NamedId {
     fn schema_name() -> std::borrow::Cow<'static, str> {
         "FindingId".into()
     }
@@ -40,8 +40,8 @@ impl JsonSchema for Named {
     }
 }
 
-impl From<Vec<Named>> for Ignore {
-    fn from(ids: Vec<Named>) -> Self {
+impl From<Vec<NamedId>> for Ignore {
+    fn from(ids: Vec<NamedId>) -> Self {
         Self(ids.into_iter().map(|named| named.0).collect())
     }
 }

@@ -26,43 +26,42 @@ pub struct Spread(#[schemars(with = "Vec<TopologySpreadConstraint>")] Vec<Value>
 
 impl Setting for Spread {
     fn check(&self) -> Result<(), Invalid> {
-        const ACTIONS: [&str; 2] = ["ScheduleAnyway", "DoNotSchedule"];
-        decode::each(&self.0, |constraint| {
-            decode::decode::<TopologySpreadConstraint>(constraint)?;
-            let action = constraint["whenUnsatisfiable"].str();
-            if !names::is_qualified_name(constraint["topologyKey"].str()) {
-                Err(Invalid::new(
-                    "a constraint needs a `topologyKey`",
-                    "name a node label, such as topology.kubernetes.io/zone",
-                ))
-            } else if !action.is_empty() && !ACTIONS.contains(&action) {
-                Err(Invalid::new(format!("unknown value `{action}`"), words::did_you_mean(action, &ACTIONS))
-                    .at("whenUnsatisfiable"))
-            } else if constraint["maxSkew"].as_int().is_some_and(|skew| skew < 1) {
-                Err(Invalid::new("`maxSkew` is below 1", "use 1 or more").at("maxSkew"))
-            } else if constraint["minDomains"].is_set() && action != "DoNotSchedule" {
-                Err(Invalid::new(
-                    "`minDomains` only works on a hard constraint",
-                    "add `whenUnsatisfiable: DoNotSchedule`",
-                )
-                .at("minDomains"))
-            } else {
-                Ok(())
-            }
-        })
+        decode::each(&self.0, check_constraint)
     }
 
     fn refine(&mut self, later: &Self) {
         for constraint in &later.0 {
             match self.0.iter_mut().find(|earlier| earlier["topologyKey"] == constraint["topologyKey"]) {
-                Some(earlier) => *earlier = over(earlier, constraint),
+                Some(earlier) => *earlier = with_fields_of(earlier, constraint),
                 None => self.0.push(constraint.clone()),
             }
         }
     }
 }
 
-fn over(base: &Value, top: &Value) -> Value {
+fn check_constraint(constraint: &Value) -> Result<(), Invalid> {
+    const ACTIONS: [&str; 2] = ["ScheduleAnyway", "DoNotSchedule"];
+    decode::decode::<TopologySpreadConstraint>(constraint)?;
+    if !names::is_qualified_name(constraint["topologyKey"].str()) {
+        let help = "name a node label, such as topology.kubernetes.io/zone";
+        return Err(Invalid::new("a constraint needs a `topologyKey`", help));
+    }
+    let action = constraint["whenUnsatisfiable"].str();
+    if !action.is_empty() && !ACTIONS.contains(&action) {
+        let help = words::did_you_mean(action, &ACTIONS);
+        return Err(Invalid::new(format!("unknown value `{action}`"), help).at("whenUnsatisfiable"));
+    }
+    if constraint["maxSkew"].as_int().is_some_and(|skew| skew < 1) {
+        return Err(Invalid::new("`maxSkew` is below 1", "use 1 or more").at("maxSkew"));
+    }
+    if constraint["minDomains"].is_set() && action != "DoNotSchedule" {
+        let help = "add `whenUnsatisfiable: DoNotSchedule`";
+        return Err(Invalid::new("`minDomains` only works on a hard constraint", help).at("minDomains"));
+    }
+    Ok(())
+}
+
+fn with_fields_of(base: &Value, top: &Value) -> Value {
     top.entries().iter().fold(base.clone(), |merged, (key, value)| merged.with(key, value))
 }
 
@@ -118,8 +117,8 @@ impl Key for Spread {
 }
 
 fn completed(constraint: &Value, workload: &Workload<'_>, own: &Selector, version: Version) -> Value {
-    let selector =
-        Some(&constraint["labelSelector"]).filter(|stated| stated.is_set()).map_or(own.clone(), Selector::of);
+    let stated = &constraint["labelSelector"];
+    let selector = if stated.is_set() { Selector::of(stated) } else { own.clone() };
     // A rollout runs two revisions side by side. Counted together, the new one ends up skewed.
     let revision = workload.kind.controller_labels.first().filter(|label| label.ends_with("pod-template-hash"));
     let revision =
@@ -131,5 +130,5 @@ fn completed(constraint: &Value, workload: &Workload<'_>, own: &Selector, versio
         "labelSelector" => selector.to_value(),
         "matchLabelKeys" => revision.map(|label| Value::list([*label])),
     };
-    Value::of_set_entries(over(&defaults, constraint).entries().iter().cloned())
+    Value::of_set_entries(with_fields_of(&defaults, constraint).entries().iter().cloned())
 }

@@ -46,29 +46,30 @@ struct RollingUpdate {
     partition: Option<u32>,
 }
 
-/// What one kind takes.
-struct Accepted {
+/// The strategies that one kind accepts.
+struct KindStrategies {
     kind: &'static str,
     field: &'static str,
     /// Its type beside `RollingUpdate`.
     other_type: Type,
+    /// The keys of its `rollingUpdate`.
     tunings: &'static [&'static str],
 }
 
-const BY_KIND: [Accepted; 3] = [
-    Accepted {
+const BY_KIND: [KindStrategies; 3] = [
+    KindStrategies {
         kind: "Deployment",
         field: "strategy",
         other_type: Type::Recreate,
         tunings: &["maxSurge", "maxUnavailable"],
     },
-    Accepted {
+    KindStrategies {
         kind: "StatefulSet",
         field: "updateStrategy",
         other_type: Type::OnDelete,
         tunings: &["partition", "maxUnavailable"],
     },
-    Accepted {
+    KindStrategies {
         kind: "DaemonSet",
         field: "updateStrategy",
         other_type: Type::OnDelete,
@@ -99,10 +100,10 @@ impl Setting for Strategy {
 
     fn check(&self) -> Result<(), Invalid> {
         let Some(rolling) = &self.rolling_update else {
-            return self
-                .r#type
-                .map(drop)
-                .ok_or_else(|| Invalid::new("this sets nothing", "add `type` or `rollingUpdate`"));
+            return match self.r#type {
+                Some(_) => Ok(()),
+                None => Err(Invalid::new("this sets nothing", "add `type` or `rollingUpdate`")),
+            };
         };
         if self.chosen_type() != Type::RollingUpdate {
             return Err(Invalid::new("only the type `RollingUpdate` takes this", "keep one of them").at(ROLLING));
@@ -160,17 +161,17 @@ impl Key for Strategy {
             );
             editor.tell(Path::of(&["spec"]), finding.help("narrow the rule's target"));
         };
-        let Some(shape) =
-            BY_KIND.iter().find(|shape| workload.is(shape.kind) && resource::is_built_in(&workload.value))
+        let Some(accepted) =
+            BY_KIND.iter().find(|accepted| workload.is(accepted.kind) && resource::is_built_in(&workload.value))
         else {
             return unplaced("`strategy`".into());
         };
-        let kind = wanted.chosen_type();
-        if kind != Type::RollingUpdate && kind != shape.other_type {
-            return unplaced(format!("the strategy `{}`", kind.name()));
+        let new_type = wanted.chosen_type();
+        if new_type != Type::RollingUpdate && new_type != accepted.other_type {
+            return unplaced(format!("the strategy `{}`", new_type.name()));
         }
         let mut tunings = wanted.rolling_update.as_ref().map(RollingUpdate::to_value).unwrap_or_default();
-        for (key, _) in tunings.clone().entries().iter().filter(|(key, _)| !shape.tunings.contains(&key.as_str())) {
+        for (key, _) in tunings.clone().entries().iter().filter(|(key, _)| !accepted.tunings.contains(&key.as_str())) {
             unplaced(format!("`{ROLLING}.{key}`"));
             tunings = tunings.without(key);
         }
@@ -178,15 +179,15 @@ impl Key for Strategy {
             return;
         }
 
-        let path = Path::of(&["spec", shape.field]);
+        let path = Path::of(&["spec", accepted.field]);
         let held = workload.value.at(&path);
-        let chosen = match kind {
-            Type::RollingUpdate => with_tunings(held, &tunings, shape),
+        let chosen = match new_type {
+            Type::RollingUpdate => with_tunings(held, &tunings, accepted),
             _ => held.without(ROLLING),
         };
-        editor.set(&path, chosen.with("type", kind.name()), "the policy sets the strategy");
-        if !editor.surroundings.release.situation.is_live && has_a_live_default(held, kind, shape) {
-            editor.tell(path, upgrade_warning(&workload, kind, shape));
+        editor.set(&path, chosen.with("type", new_type.name()), "the policy sets the strategy");
+        if !editor.surroundings.release.situation.is_live && has_a_live_default(held, new_type, accepted) {
+            editor.tell(path, upgrade_warning(&workload, new_type, accepted));
         }
     }
 }
@@ -197,14 +198,14 @@ impl Strategy {
     }
 }
 
-fn with_tunings(held: &Value, tunings: &Value, shape: &Accepted) -> Value {
+fn with_tunings(held: &Value, tunings: &Value, accepted: &KindStrategies) -> Value {
     let mut rolling = held[ROLLING].clone();
     for (key, value) in tunings.entries() {
         rolling = rolling.with(key, value);
     }
     // A DaemonSet either surges or takes pods away, and does the second unless it is told not to.
     let is_on = |count: &Value| Count::of(count).is_some_and(|count| count.among(100) > 0);
-    if shape.kind == "DaemonSet" {
+    if accepted.kind == "DaemonSet" {
         if is_on(&tunings["maxSurge"]) && tunings["maxUnavailable"].is_null() {
             rolling = rolling.with("maxUnavailable", 0);
         } else if is_on(&tunings["maxUnavailable"]) && tunings["maxSurge"].is_null() && is_on(&rolling["maxSurge"]) {
@@ -215,21 +216,23 @@ fn with_tunings(held: &Value, tunings: &Value, shape: &Accepted) -> Value {
 }
 
 /// Whether an object that was installed with `held` has a `rollingUpdate` that no manifest owns, and so no upgrade removes.
-fn has_a_live_default(held: &Value, new: Type, shape: &Accepted) -> bool {
-    match (shape.kind, new) {
+fn has_a_live_default(held: &Value, new: Type, accepted: &KindStrategies) -> bool {
+    match (accepted.kind, new) {
         ("Deployment", Type::Recreate) => held["type"].str() != new.name() && !held[ROLLING].has_children(),
         ("StatefulSet", Type::OnDelete) => held["type"].is_null() && !held[ROLLING].has_children(),
         _ => false,
     }
 }
 
-fn upgrade_warning(workload: &Workload<'_>, new: Type, shape: &Accepted) -> Finding {
+fn upgrade_warning(workload: &Workload<'_>, new: Type, accepted: &KindStrategies) -> Finding {
     let under = if new == Type::Recreate { "Helm 4 or another server-side apply" } else { "Helm 3 or 4" };
     let message = format!("if it is installed already, an upgrade to `{}` fails under {under}", new.name());
-    let patch = format!(r#"{{"spec":{{"{}":{{"type":"{}","{ROLLING}":null}}}}}}"#, shape.field, new.name());
+    let patch = format!(r#"{{"spec":{{"{}":{{"type":"{}","{ROLLING}":null}}}}}}"#, accepted.field, new.name());
     // A name that isn't a valid one must not get into a command that someone will paste.
     let name = Some(workload.name()).filter(|name| names::is_dns_subdomain(name)).unwrap_or("NAME");
-    let help =
-        format!("first run, once: kubectl patch {} {name} --type merge --patch '{patch}'", shape.kind.to_lowercase());
+    let help = format!(
+        "first run, once: kubectl patch {} {name} --type merge --patch '{patch}'",
+        accepted.kind.to_lowercase()
+    );
     Finding::warning(Id::StrategyUpgrade, message).help(help)
 }

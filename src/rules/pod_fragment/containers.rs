@@ -28,9 +28,7 @@ pub fn add_new<const OVERRIDES: bool>(layers: &Layers<'_, Fragment<OVERRIDES>>, 
     for role in Role::ALL {
         for new in fragment.0["spec"][role.list()].items().iter() {
             let name = new["name"].str();
-            let is_aimed =
-                || layers.settings().any(|(scope, own)| scope.target.is_some() && entry(&own.0, role, name).is_some());
-            let is_complete = new["image"].is_set() || workload.is_partial() && is_aimed();
+            let is_complete = new["image"].is_set() || workload.is_partial() && is_in_targeted_rule(layers, role, name);
             if is_complete && name != EACH && !has(&editor.snapshot(), role, name) && !layers.skips(Some(name)) {
                 editor.add_container(role, overlay(&NULL, new, Mode::Override, role.list()));
                 let place = editor.snapshot().spec()[role.list()].items().len().saturating_sub(1);
@@ -38,6 +36,14 @@ pub fn add_new<const OVERRIDES: bool>(layers: &Layers<'_, Fragment<OVERRIDES>>, 
             }
         }
     }
+}
+
+fn is_in_targeted_rule<const OVERRIDES: bool>(
+    layers: &Layers<'_, Fragment<OVERRIDES>>,
+    role: Role,
+    name: &str,
+) -> bool {
+    layers.settings().any(|(scope, fragment)| scope.target.is_some() && entry(&fragment.0, role, name).is_some())
 }
 
 /// A slip in the name of a container that is to get another image would otherwise add a second one, in silence.

@@ -16,15 +16,7 @@ pub struct Fragment<const OVERRIDES: bool>(#[schemars(with = "PodTemplateSpec")]
 
 impl<const OVERRIDES: bool> Setting for Fragment<OVERRIDES> {
     fn check(&self) -> Result<(), Invalid> {
-        decode::check::<PodTemplateSpec>(&self.0).map_err(|invalid| match invalid.path.steps() {
-            [Step::Key(key)] if key == "labels" || key == "annotations" => {
-                Invalid { help: "put it under `metadata:`".into(), ..invalid }
-            }
-            [Step::Key(key)] if decode::check::<PodTemplateSpec>(&NULL.with("spec", NULL.with(key, &NULL))).is_ok() => {
-                Invalid { help: "put it under `spec:`".into(), ..invalid }
-            }
-            _ => invalid,
-        })?;
+        decode::check::<PodTemplateSpec>(&self.0).map_err(with_help_if_misplaced)?;
         if let Some((key, _)) = self.0["metadata"].entries().iter().find(|(key, _)| key == "name" || key == "namespace")
         {
             return Err(Invalid::new(format!("a pod template has no `{key}`"), "choose workloads with `target`")
@@ -39,16 +31,32 @@ impl<const OVERRIDES: bool> Setting for Fragment<OVERRIDES> {
     }
 }
 
+/// A key that belongs one level down is a slip of indentation rather than of spelling.
+fn with_help_if_misplaced(invalid: Invalid) -> Invalid {
+    let is_of_spec = |key: &str| decode::check::<PodTemplateSpec>(&NULL.with("spec", NULL.with(key, &NULL))).is_ok();
+    let help = match invalid.path.steps() {
+        [Step::Key(key)] if key == "labels" || key == "annotations" => "put it under `metadata:`",
+        [Step::Key(key)] if is_of_spec(key) => "put it under `spec:`",
+        _ => return invalid,
+    };
+    Invalid { help: help.into(), ..invalid }
+}
+
 /// An item without its key would match nothing, and be added again on every run.
 fn check_merge_keys(map: &Value, parent: &str) -> Result<(), Invalid> {
-    map.entries().iter().try_for_each(|(field, value)| {
-        let key = merge_keys::of("Pod", parent, field).and_then(|key| key.field());
-        let check_item = |item: &Value| match key {
-            Some(key) if item[key].is_null() => {
-                Err(Invalid::new(format!("this item has no `{key}`"), format!("add `{key}`, which it is merged by")))
+    for (field, value) in map.entries() {
+        let merge_key = merge_keys::of("Pod", parent, field).and_then(|key| key.field());
+        for (at, item) in value.items().iter().enumerate() {
+            if let Some(key) = merge_key
+                && item[key].is_null()
+            {
+                let invalid =
+                    Invalid::new(format!("this item has no `{key}`"), format!("add `{key}`, which it is merged by"));
+                return Err(invalid.at_index(at).at(field));
             }
-            _ => check_merge_keys(item, field),
-        };
-        decode::each(value.items(), check_item).and_then(|()| check_merge_keys(value, field)).at(field)
-    })
+            check_merge_keys(item, field).at_index(at).at(field)?;
+        }
+        check_merge_keys(value, field).at(field)?;
+    }
+    Ok(())
 }

@@ -26,6 +26,10 @@ fn is_among(names: &[Text], item: &Value) -> bool {
     names.iter().any(|name| name == item["name"].str())
 }
 
+fn has_item_named(items: &[Value], name: &str) -> bool {
+    items.iter().any(|item| item["name"].str() == name)
+}
+
 pub fn containers(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
     let Some(settings) = layers.for_pod() else { return };
     let names: Vec<Text> = settings.containers.iter().filter(|name| !layers.skips(Some(name))).cloned().collect();
@@ -34,10 +38,7 @@ pub fn containers(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
         drop_items(&workload.spec_path(&[role.list()]), |_, container| is_among(&names, container), editor);
     }
     for (key, value) in workload.pod_annotations().entries() {
-        let by_key =
-            [APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION].iter().find_map(|prefix| key.strip_prefix(prefix));
-        let about = by_key.or((key == "kubectl.kubernetes.io/default-container").then(|| value.str()));
-        if names.iter().any(|name| Some(name.as_str()) == about) {
+        if container_of_annotation(key, value).is_some_and(|container| names.iter().any(|name| name == container)) {
             editor.set(
                 &workload.template_path.keys(&["metadata", "annotations", key]),
                 Value::Null,
@@ -47,11 +48,19 @@ pub fn containers(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
     }
 }
 
+/// The container that an annotation of a pod is about, if any.
+fn container_of_annotation<'a>(key: &'a str, value: &'a Value) -> Option<&'a str> {
+    if key == "kubectl.kubernetes.io/default-container" {
+        return Some(value.str());
+    }
+    key.strip_prefix(APPARMOR_ANNOTATION).or_else(|| key.strip_prefix(CONTAINER_SECCOMP_ANNOTATION))
+}
+
 pub fn volumes(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
     let Some(settings) = layers.for_pod() else { return };
     let workload = editor.snapshot();
     // A mount of that name may be for a StatefulSet's claim template, which stays.
-    let is_volume = |name: &&Text| workload.volumes().iter().any(|volume| volume["name"].str() == *name);
+    let is_volume = |name: &&Text| has_item_named(workload.volumes(), name);
     let names: Vec<Text> = settings.volumes.iter().filter(is_volume).cloned().collect();
     if names.is_empty() {
         return;
@@ -102,13 +111,26 @@ fn flags(settings: &Remove, container: Container<'_>, editor: &mut Editor<'_, '_
 
 /// The kubelet leaves `$(NAME)` as it is, unless the variable is set before the place that uses it.
 pub fn still_used(name: &str, container: Container<'_>) -> Option<Finding> {
-    let (variables, reference) = (container.value["env"].items(), format!("$({name})"));
-    let set_at = variables.iter().position(|variable| variable["name"].str() == name);
-    let values = variables.iter().take(set_at.unwrap_or(usize::MAX)).map(|variable| variable["value"].str());
-    let mut too_early = values.chain(container.words().filter(|_| set_at.is_none()));
+    let reference = format!("$({name})");
+    if !is_used_while_unset(name, &reference, container) {
+        return None;
+    }
     let message = format!("{container} uses `{reference}`, which the policy removes");
     let help = "remove that use too; to give the variable another value, set it with `podTemplate` and don't remove it";
-    too_early.any(|text| text.contains(&reference)).then(|| Finding::warning(Id::ReferenceBroken, message).help(help))
+    Some(Finding::warning(Id::ReferenceBroken, message).help(help))
+}
+
+/// The variables are filled in in their order, and the command line after them all.
+fn is_used_while_unset(name: &str, reference: &str, container: Container<'_>) -> bool {
+    for variable in container.value["env"].items() {
+        if variable["name"].str() == name {
+            return false;
+        }
+        if variable["value"].str().contains(reference) {
+            return true;
+        }
+    }
+    container.words().any(|word| word.contains(reference))
 }
 
 /// A part that a rule removes.
@@ -137,17 +159,15 @@ pub fn absent(plans: &[(&Workload<'_>, Layers<'_, Remove>)], release: &Release<'
                 seek("container", name, given.containers().any(|container| container.name() == name));
             }
             for name in &settings.volumes {
-                seek("volume", name, given.volumes().iter().any(|volume| volume["name"].str() == name));
+                seek("volume", name, has_item_named(given.volumes(), name));
             }
             for name in &settings.env {
-                seek(
-                    "variable",
-                    name,
-                    covered().flat_map(|it| it.value["env"].items()).any(|it| it["name"].str() == name),
-                );
+                let is_there = covered().any(|container| has_item_named(container.value["env"].items(), name));
+                seek("variable", name, is_there);
             }
             for flag in &settings.args {
-                seek("flag", flag.name(), covered().any(|it| !flag.uses_in(&Vec::from_iter(it.words())).is_empty()));
+                let is_there = covered().any(|container| !flag.uses_in(&Vec::from_iter(container.words())).is_empty());
+                seek("flag", flag.name(), is_there);
             }
         }
     }
