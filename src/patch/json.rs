@@ -55,25 +55,28 @@ impl JsonPatch {
 fn with_text_annotations(mut patched: Value, original: &Value, path: &Path) -> Value {
     let (before, after) = (original.at(path), patched.at(path).clone());
     if after.has_children() && after != *before {
-        patched.put(
-            path,
-            Value::Map(after.entries().iter().map(|(key, value)| (key.clone(), value.stringified())).collect()),
-        );
+        let as_text = after.entries().iter().map(|(key, value)| (key.clone(), value.stringified()));
+        patched.put(path, Value::Map(as_text.collect()));
     } else if !after.has_children() && !before.has_children() && after.is_set() {
-        let metadata = &original["metadata"];
-        let had_key = metadata.entries().iter().any(|(key, _)| key == "annotations");
-        let restored = if had_key {
-            patched["metadata"].with("annotations", before)
-        } else {
-            patched["metadata"].without("annotations")
-        };
-        patched = if restored.has_children() || metadata.is_set() {
-            patched.with("metadata", restored)
-        } else {
-            patched.without("metadata")
-        };
+        patched = with_original_annotations(&patched, original);
     }
     patched
+}
+
+/// Takes back the empty `annotations`, and `metadata`, that were only added for the patch to find.
+fn with_original_annotations(patched: &Value, original: &Value) -> Value {
+    let metadata = &original["metadata"];
+    let had_key = metadata.entries().iter().any(|(key, _)| key == "annotations");
+    let restored = if had_key {
+        patched["metadata"].with("annotations", &metadata["annotations"])
+    } else {
+        patched["metadata"].without("annotations")
+    };
+    if restored.has_children() || metadata.is_set() {
+        patched.with("metadata", restored)
+    } else {
+        patched.without("metadata")
+    }
 }
 
 fn read(operation: &Value) -> Result<Operation, Invalid> {
@@ -113,8 +116,10 @@ fn is_argument(operation: &Operation) -> bool {
 /// The list that the operations append to, if it holds their values already.
 fn list_holding<'a>(json: &Json, run: &'a [Operation]) -> Option<&'a Pointer> {
     let (list, _) = appended(run.first()?)?;
-    let values = || run.iter().filter_map(appended).map(|(_, value)| value);
-    list.resolve(json).ok()?.as_array()?.windows(run.len()).any(|held| held.iter().eq(values())).then_some(list)
+    let values: Vec<&Json> = run.iter().filter_map(appended).map(|(_, value)| value).collect();
+    let items = list.resolve(json).ok()?.as_array()?;
+    let holds_them = items.windows(run.len()).any(|held| held.iter().eq(values.iter().copied()));
+    holds_them.then_some(list)
 }
 
 /// In kustomize, the index `-1` is the last item, and `replace` adds a key that is missing.
@@ -148,10 +153,14 @@ fn counted_forwards(pointer: &Pointer, json: &Json, inserts: bool) -> PointerBuf
     let mut forwards = PointerBuf::new();
     for (at, token) in pointer.tokens().enumerate() {
         let from_end = token.encoded().strip_prefix('-').and_then(|digits| digits.parse::<usize>().ok());
-        let places = |list: &Vec<Json>| list.len() + usize::from(inserts && at + 1 == pointer.count());
-        match from_end.and_then(|from_end| places(forwards.resolve(json).ok()?.as_array()?).checked_sub(from_end)) {
-            Some(index) => forwards.push_back(index),
-            None => forwards.push_back(token),
+        let names_a_gap = inserts && at + 1 == pointer.count();
+        if let Some(from_end) = from_end
+            && let Ok(Json::Array(list)) = forwards.resolve(json)
+            && let Some(index) = (list.len() + usize::from(names_a_gap)).checked_sub(from_end)
+        {
+            forwards.push_back(index);
+        } else {
+            forwards.push_back(token);
         }
     }
     forwards
@@ -166,19 +175,38 @@ fn check_growth(operation: &Operation, json: &Json, copied: &mut usize) -> Resul
         Operation::Move(op) => op.from.resolve(json).ok(),
         Operation::Remove(_) | Operation::Test(_) => None,
     };
-    let (weight, height) = value.map_or((0, 0), measure);
-    *copied += weight;
-    if *copied > limits::EXPANSION || operation.path().count() + height > limits::DEPTH {
+    let size = value.map(JsonSize::of).unwrap_or_default();
+    *copied += size.values;
+    if *copied > limits::EXPANSION || operation.path().count() + size.depth > limits::DEPTH {
         return Err(Invalid::new("it makes the object larger or deeper than caulk's limits", "copy and nest less"));
     }
     Ok(())
 }
 
-fn measure(json: &Json) -> (usize, usize) {
-    let children =
-        json.as_array().into_iter().flatten().chain(json.as_object().into_iter().flat_map(|map| map.values()));
-    let own = 1 + json.as_str().map_or(0, str::len) / limits::BYTES_PER_VALUE;
-    children.map(measure).fold((own, 0), |(weight, height), child| (weight + child.0, height.max(child.1 + 1)))
+#[derive(Default)]
+struct JsonSize {
+    /// A long string counts as several.
+    values: usize,
+    depth: usize,
+}
+
+impl JsonSize {
+    fn of(json: &Json) -> Self {
+        let mut size = Self { values: 1, depth: 0 };
+        match json {
+            Json::String(text) => size.values += text.len() / limits::BYTES_PER_VALUE,
+            Json::Array(items) => items.iter().for_each(|item| size.add_child(item)),
+            Json::Object(map) => map.values().for_each(|value| size.add_child(value)),
+            _ => {}
+        }
+        size
+    }
+
+    fn add_child(&mut self, child: &Json) {
+        let child = Self::of(child);
+        self.values += child.values;
+        self.depth = self.depth.max(child.depth + 1);
+    }
 }
 
 fn failure(operation: &Operation, kind: &PatchErrorKind) -> Invalid {

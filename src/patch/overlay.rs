@@ -129,10 +129,10 @@ fn are_alternatives(field: &str, a: &str, b: &str) -> bool {
 
 /// Whether the other fields of `base` make no sense with `top`: a profile of another type, a mount of another volume.
 fn describes_another_thing(base: &Value, top: &Value, field: &str) -> bool {
-    let telling = match field {
+    let deciding_key = match field {
         "seccompProfile" | "appArmorProfile" => "type",
         "volumeMounts" => "name",
         _ => return false,
     };
-    base[telling].is_set() && top[telling].is_set() && base[telling] != top[telling]
+    base[deciding_key].is_set() && top[deciding_key].is_set() && base[deciding_key] != top[deciding_key]
 }

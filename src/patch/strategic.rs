@@ -65,22 +65,19 @@ fn directive(patch: &Value) -> &str {
 /// kustomize copies the directives that it doesn't know into the object.
 fn check_directives(patch: &Value) -> Result<(), Invalid> {
     const KNOWN: [&str; 3] = ["merge", "replace", "delete"];
+    const OF_KUBECTL: [&str; 3] = ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
     crate::decode::each(patch.items(), check_directives)?;
-    patch.entries().iter().try_for_each(|(key, value)| {
-        let is_kubectls =
-            ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"].iter().any(|name| key.starts_with(name));
-        let result = if is_kubectls {
-            Err(Invalid::new(
-                format!("`{key}` is a directive of kubectl's alone"),
-                "use `$patch: replace`, `$patch: delete` or null",
-            ))
-        } else if key == DIRECTIVE && !KNOWN.contains(&value.str()) {
-            Err(Invalid::new("unknown `$patch` directive", words::did_you_mean(value.str(), &KNOWN)))
-        } else {
-            check_directives(value)
-        };
-        result.at(key)
-    })
+    for (key, value) in patch.entries() {
+        if OF_KUBECTL.iter().any(|name| key.starts_with(name)) {
+            let help = "use `$patch: replace`, `$patch: delete` or null";
+            return Err(Invalid::new(format!("`{key}` is a directive of kubectl's alone"), help).at(key));
+        }
+        if key == DIRECTIVE && !KNOWN.contains(&value.str()) {
+            return Err(Invalid::new("unknown `$patch` directive", words::did_you_mean(value.str(), &KNOWN)).at(key));
+        }
+        check_directives(value).at(key)?;
+    }
+    Ok(())
 }
 
 /// What is known of the lists in one object.
@@ -126,9 +123,10 @@ impl Schema<'_> {
 
     /// The patch's items come first, in its order, and then the rest.
     fn merge_lists(&self, base: &[Value], patch: &[Value], path: &Path) -> Result<Option<Value>, Invalid> {
-        let (orders, items): (Vec<_>, Vec<_>) =
+        // An item that is only a directive is about the whole list.
+        let (for_list, items): (Vec<_>, Vec<_>) =
             patch.iter().partition(|item| item.entries().len() == 1 && item[DIRECTIVE].is_set());
-        let base = match orders.first().map(|order| directive(order)) {
+        let base = match for_list.first().map(|item| directive(item)) {
             Some("delete") => return Ok(None),
             Some("replace") => &[],
             _ => base,
@@ -147,11 +145,13 @@ impl Schema<'_> {
         let (in_base, mut in_merged) = (ItemIndex::new(key, base), ItemIndex::new(key, &[]));
         for item in &with_keys(items, base, key, path)? {
             let (places, first_new) = (in_base.find(base, item), merged.len());
+            // The patch has named this item before, so this one is laid over the result of that.
             if let [repeat] = in_merged.find(&merged, item)[..]
                 && places.iter().all(|&at| is_patched[at])
             {
                 let again = self.merge(&merged[repeat], item, &path.index(repeat))?;
                 merged.splice(repeat..=repeat, again);
+                // A deletion has moved the items after it.
                 if merged.len() < first_new {
                     in_merged = ItemIndex::new(key, &merged);
                 }
@@ -164,7 +164,9 @@ impl Schema<'_> {
                 is_patched[at] = true;
                 merged.extend(self.merge(&base[at], item, &path.index(at))?);
             }
-            (first_new..merged.len()).for_each(|at| in_merged.add(at, &merged[at]));
+            for (at, new) in merged.iter().enumerate().skip(first_new) {
+                in_merged.add(at, new);
+            }
         }
         merged.extend(base.iter().zip(is_patched).filter(|(_, is_patched)| !is_patched).map(|(item, _)| item.clone()));
         Ok(Some(Value::list(merged)))
