@@ -43,18 +43,15 @@ impl Policy {
         self.digest_spec(spec);
     }
 
-    /// A later one takes the place of an earlier with the same identity. Not of one that a locked rule may hold, since
-    /// nothing would be left to compare it with.
+    /// A later extra object takes the place of an earlier one with the same identity. It may not replace one that a
+    /// locked rule may hold, since nothing would be left to compare it with.
     fn drop_replaced_extra_objects(&mut self) -> Result<(), Invalid> {
         let (mut seen, mut kept) = (HashSet::default(), Vec::new());
         for extra in std::mem::take(&mut self.extra_objects).into_iter().rev() {
             let identity = Identity::of(&extra.value, &self.cluster);
             let name = identity.name();
-            if seen.insert((
-                Text::from(resource::group(&extra.value)),
-                identity.namespace().map(Text::from),
-                name.clone(),
-            )) {
+            let (group, namespace) = (Text::from(resource::group(&extra.value)), identity.namespace().map(Text::from));
+            if seen.insert((group, namespace, name.clone())) {
                 kept.push(extra);
             } else if let Some(locked) = self.floor().filter(|locked| extra.file <= locked.file) {
                 let message = format!("this would replace {name}, which comes with {}", locked.as_locked());
@@ -108,23 +105,7 @@ impl Policy {
         if let Some(namespace) = spec.namespace {
             self.cluster.namespace = Some(names::namespace(&namespace).map_err(Invalid::from).at("namespace")?);
         }
-        // The rule that the settings of a ConfigMap stand for is written nowhere.
-        let cursors = document.root.get("spec").get("rules").items().chain(std::iter::repeat(document.root));
-        for (at, (written, cursor)) in spec.rules.iter().flatten().zip(cursors).enumerate() {
-            let mut rule = read_rule(written).at_index(at).at("rules")?;
-            let scope = &mut rule.scope;
-            let place = if scope.target.is_some() { "target" } else { "containers" };
-            scope.optional |= spec.optional;
-            scope.label = scope
-                .name
-                .as_ref()
-                .map_or_else(|| document.label("rules", at), |name| format!("rule \"{name}\"").into());
-            let locate = |key: &str| cursor.nearest(&Path::of(&[key])).location();
-            scope.location = Some(locate(place));
-            scope.places = written.entries().iter().map(|(key, _)| (key.clone(), locate(key))).collect();
-            (scope.file, scope.number) = (self.current_file, self.rules.len());
-            self.rules.push(rule);
-        }
+        self.add_rules(spec.rules.as_deref().unwrap_or_default(), spec.optional, document).at("rules")?;
         for (at, object) in spec.extra_objects.into_iter().flatten().enumerate() {
             check_extra_object(&object).at_index(at).at("extraObjects")?;
             let location = document.locate(&Path::of(&["spec", "extraObjects"]).index(at));
@@ -140,6 +121,27 @@ impl Policy {
             let quota = Quota::try_from(written).at_index(at).at("quotas")?;
             self.quotas.retain(|earlier| earlier.name.is_none() || earlier.name != quota.name);
             self.quotas.push(quota);
+        }
+        Ok(())
+    }
+
+    fn add_rules(&mut self, rules: &[Value], are_optional: bool, document: PolicyDocument<'_>) -> Result<(), Invalid> {
+        // The rule that the settings of a ConfigMap stand for is written nowhere.
+        let cursors = document.root.get("spec").get("rules").items().chain(std::iter::repeat(document.root));
+        for (at, (written, cursor)) in rules.iter().zip(cursors).enumerate() {
+            let mut rule = read_rule(written).at_index(at)?;
+            let scope = &mut rule.scope;
+            let place = if scope.target.is_some() { "target" } else { "containers" };
+            scope.optional |= are_optional;
+            scope.label = match &scope.name {
+                Some(name) => format!("rule \"{name}\"").into(),
+                None => document.label("rules", at),
+            };
+            let locate = |key: &str| cursor.nearest(&Path::of(&[key])).location();
+            scope.location = Some(locate(place));
+            scope.places = written.entries().iter().map(|(key, _)| (key.clone(), locate(key))).collect();
+            (scope.file, scope.number) = (self.current_file, self.rules.len());
+            self.rules.push(rule);
         }
         Ok(())
     }
@@ -178,28 +180,7 @@ fn read_rule(rule: &Value) -> Result<Rule, Invalid> {
     };
     let read = Rule { scope: decode(&part(Scope::NAMES))?, keys: decode(&part(Keys::NAMES))? };
     read.keys.check()?;
-    if let Some(key) = read.keys.asking().find(|key| key.declaration.needs_target && read.scope.target.is_none()) {
-        let help = "add one like `target: {kind: Deployment, name: web}`";
-        return Err(Invalid::new(format!("`{}` needs a `target`", key.name), help).at(key.name));
-    }
-    if let Some(key) = read.keys.asking().find(|key| key.declaration.needs_target && key.changes_any_object()) {
-        if !rule["target"].has_children() {
-            return Err(Invalid::new("this target matches every object", "give it a `kind` and a `name`").at("target"));
-        }
-        if read.scope.containers.is_some() {
-            let message = format!("`{}: true` is for whole objects, and `containers` doesn't narrow it", key.name);
-            return Err(Invalid::new(message, format!("write `{}: {{containers: [NAME]}}`", key.name)).at("containers"));
-        }
-    }
-    if read.scope.locked && (read.keys.asking().next().is_none() || read.scope.skip == Some(true)) {
-        let help = "put `locked` in the rule that sets the floor";
-        return Err(Invalid::new("this rule asks for nothing, so there is nothing to lock", help).at("locked"));
-    }
-    if read.scope.containers.as_ref().is_some_and(Vec::is_empty) {
-        return Err(
-            Invalid::new("the list is empty", "name a container, or leave the key out for all").at("containers")
-        );
-    }
+    check_scope(&read, rule)?;
     if !part(Keys::NAMES).has_children() && read.scope.skip.is_none() && read.scope.target.is_some() {
         return Err(Invalid::new(
             "this rule has a target but says nothing",
@@ -207,6 +188,33 @@ fn read_rule(rule: &Value) -> Result<Rule, Invalid> {
         ));
     }
     Ok(read)
+}
+
+/// Checks that what the rule is for suits what it asks for.
+fn check_scope(rule: &Rule, written: &Value) -> Result<(), Invalid> {
+    if let Some(key) = rule.keys.asking().find(|key| key.declaration.needs_target && rule.scope.target.is_none()) {
+        let help = "add one like `target: {kind: Deployment, name: web}`";
+        return Err(Invalid::new(format!("`{}` needs a `target`", key.name), help).at(key.name));
+    }
+    if let Some(key) = rule.keys.asking().find(|key| key.declaration.needs_target && key.changes_any_object()) {
+        if !written["target"].has_children() {
+            return Err(Invalid::new("this target matches every object", "give it a `kind` and a `name`").at("target"));
+        }
+        if rule.scope.containers.is_some() {
+            let message = format!("`{}: true` is for whole objects, and `containers` doesn't narrow it", key.name);
+            return Err(Invalid::new(message, format!("write `{}: {{containers: [NAME]}}`", key.name)).at("containers"));
+        }
+    }
+    if rule.scope.locked && (rule.keys.asking().next().is_none() || rule.scope.skip == Some(true)) {
+        let help = "put `locked` in the rule that sets the floor";
+        return Err(Invalid::new("this rule asks for nothing, so there is nothing to lock", help).at("locked"));
+    }
+    if rule.scope.containers.as_ref().is_some_and(Vec::is_empty) {
+        return Err(
+            Invalid::new("the list is empty", "name a container, or leave the key out for all").at("containers")
+        );
+    }
+    Ok(())
 }
 
 fn check_extra_object(object: &Value) -> Result<(), Invalid> {
@@ -219,28 +227,33 @@ fn check_extra_object(object: &Value) -> Result<(), Invalid> {
     Ok(())
 }
 
+fn pointer(text: &str) -> Result<Path, Invalid> {
+    Path::from_pointer(text).ok_or_else(|| Invalid::new("this is not a JSON pointer", "write one like /spec/template"))
+}
+
+/// One pointer, or a list of them.
+fn template_paths(written: &Value) -> Result<Vec<Path>, Invalid> {
+    // An empty text is the pointer to the whole object, so it can't stand in for what is no text.
+    const NO_POINTER: &str = "-";
+    let read = |value: &Value| pointer(value.as_text().map_or(NO_POINTER, Text::as_str));
+    if written.items().is_empty() {
+        return Ok(vec![read(written)?]);
+    }
+    written.items().iter().enumerate().map(|(at, item)| read(item).at_index(at)).collect()
+}
+
 fn workload_kind(written: written::WorkloadKind) -> Result<WorkloadKind, Invalid> {
-    let pointer = |text: &str| {
-        Path::from_pointer(text)
-            .ok_or_else(|| Invalid::new("this is not a JSON pointer", "write one like /spec/template"))
-    };
     if written.group.contains('/') {
         return Err(Invalid::new("a group has no version", "leave out the `/` and what follows it").at("group"));
     }
-    let templates = match &written.pod_template {
-        Value::Null => return known_layout(&written),
-        Value::List(all) if !all.is_empty() => all
-            .iter()
-            .enumerate()
-            .map(|(at, one)| pointer(one.as_text().map_or("-", Text::as_str)).at_index(at))
-            .collect(),
-        one => pointer(one.as_text().map_or("-", Text::as_str)).map(|path| vec![path]),
-    };
+    if written.pod_template.is_null() {
+        return known_layout(&written);
+    }
     let kind = WorkloadKind {
         layout: None,
         is_custom: true,
         class: if written.replicas.is_some() { Class::Replicated } else { Class::Other },
-        templates: templates.at("podTemplate")?,
+        templates: template_paths(&written.pod_template).at("podTemplate")?,
         replicas: written.replicas.as_deref().map(pointer).transpose().at("replicas")?,
         selector: written.selector.as_deref().map(pointer).transpose().at("selector")?,
         group: written.group,

@@ -12,10 +12,18 @@ const FILE_NAMES: [&str; 2] = ["extends", "lock"];
 
 impl Policy {
     pub(super) fn digest_spec(&mut self, spec: &Value) {
-        let said = FILE_NAMES.iter().fold(spec.clone(), |rest, key| rest.without(key));
-        let patches = said["patches"].items().iter().map(|entry| entry.without("path").without("patch"));
-        let said = if said["patches"].is_list() { said.with("patches", Value::list(patches)) } else { said.clone() };
-        self.said.extend(said.has_children().then_some(said));
+        let mut said = spec.clone();
+        for key in FILE_NAMES {
+            said = said.without(key);
+        }
+        // The content of each patch is taken in by itself, whether it is inline or in a file.
+        if said["patches"].is_list() {
+            let entries = said["patches"].items().iter().map(|entry| entry.without("path").without("patch"));
+            said = said.with("patches", Value::list(entries));
+        }
+        if said.has_children() {
+            self.said.push(said);
+        }
     }
 
     pub(super) fn digest_patch(&mut self, patch: &Value) {

@@ -39,18 +39,24 @@ impl Policy {
         if let Some(pins) = spec.pin_digests {
             self.images.pins_digests = pins;
         }
-        let mut add = || {
-            for (at, entry) in spec.images.iter().flatten().enumerate() {
-                entry.check().at_index(at).at("images")?;
-                let mut entry: Replacement = entry.clone();
-                entry.optional |= spec.optional;
-                entry.label = document.label("images", at);
-                entry.location = Some(document.locate(&Path::of(&["spec", "images"]).index(at)));
-                self.images.replacements.push(entry);
-            }
-            spec.registries.as_ref().map_or(Ok(()), |registries| self.add_registries(registries)).at("registries")
-        };
-        add().at("spec").map_err(|invalid| document.error(invalid))
+        let refuse = |invalid: Invalid| document.error(invalid.at("spec"));
+        self.add_replacements(spec, document).at("images").map_err(refuse)?;
+        if let Some(registries) = &spec.registries {
+            self.add_registries(registries).at("registries").map_err(refuse)?;
+        }
+        Ok(())
+    }
+
+    fn add_replacements(&mut self, spec: &Spec, document: PolicyDocument<'_>) -> Result<(), Invalid> {
+        for (at, entry) in spec.images.iter().flatten().enumerate() {
+            entry.check().at_index(at)?;
+            let mut entry: Replacement = entry.clone();
+            entry.optional |= spec.optional;
+            entry.label = document.label("images", at);
+            entry.location = Some(document.locate(&Path::of(&["spec", "images"]).index(at)));
+            self.images.replacements.push(entry);
+        }
+        Ok(())
     }
 
     fn add_registries(&mut self, registries: &Registries) -> Result<(), Invalid> {
@@ -80,15 +86,8 @@ impl Policy {
 
     pub fn open_lock(mut self) -> Result<Self, Error> {
         self.images.lock = match (self.lock_file().cloned(), &self.named_lock) {
-            (Some(path), named) => {
-                let source = Purpose::Lock.read_file(&path).map_err(|error| {
-                    let help = "write it with `caulk lock`; a policy's path starts from its own folder, and a container sees no files";
-                    let error = Error::from(error.into_finding().help(help));
-                    match named {
-                        Some(NamedLock::File(_, location)) if self.lock_flag.is_none() => error.located(location.clone()),
-                        _ => error,
-                    }
-                })?;
+            (Some(path), _) => {
+                let source = Purpose::Lock.read_file(&path).map_err(|error| self.unreadable_lock(error))?;
                 let lock = Lock::read(&source)?;
                 self.sources.push(source);
                 Some(lock)
@@ -101,5 +100,16 @@ impl Policy {
             (None, _) => None,
         };
         Ok(self)
+    }
+
+    /// Adds the remedy, and points to the policy's `lock` unless the flag has replaced that.
+    fn unreadable_lock(&self, error: Error) -> Error {
+        let help =
+            "write it with `caulk lock`; a policy's path starts from its own folder, and a container sees no files";
+        let error = Error::from(error.into_finding().help(help));
+        match &self.named_lock {
+            Some(NamedLock::File(_, location)) if self.lock_flag.is_none() => error.located(location.clone()),
+            _ => error,
+        }
     }
 }

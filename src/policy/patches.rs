@@ -57,13 +57,10 @@ impl Policy {
             let source = self.patch_source(written, document, &refuse)?;
             let in_patch = |invalid: Invalid, location: Location| match written.path {
                 Some(_) => Error::new(Id::InvalidPolicy, invalid.message, invalid.help).located(location),
-                None => refuse(
-                    Invalid::new(
-                        format!("{}, on line {} of the patch", invalid.message, location.line()),
-                        invalid.help,
-                    )
-                    .at("patch"),
-                ),
+                None => {
+                    let message = format!("{}, on line {} of the patch", invalid.message, location.line());
+                    refuse(Invalid::new(message, invalid.help).at("patch"))
+                }
             };
             for (patch, as_written) in read_patches(&source, written, &in_patch)? {
                 self.digest_patch(&as_written);
@@ -93,17 +90,10 @@ impl Policy {
             // kustomize trims an inline patch, and leaves a file as it is.
             (Value::String(text), None) => Ok(Source::new("patch", text.trim_end())),
             (Value::Null, Some(path)) => {
-                let unreadable = |error: Error| {
-                    let finding = error.into_finding();
-                    refuse(
-                        Invalid::new(
-                            finding.message,
-                            "the path starts from the policy's folder; a container sees no files",
-                        )
-                        .at("path"),
-                    )
-                };
-                let source = Purpose::Policy.read_file(&document.folder.join(path)).map_err(unreadable)?;
+                let source = Purpose::Policy.read_file(&document.folder.join(path)).map_err(|error| {
+                    let help = "the path starts from the policy's folder; a container sees no files";
+                    refuse(Invalid::new(error.into_finding().message, help).at("path"))
+                })?;
                 self.sources.push(source.clone());
                 Ok(source)
             }
