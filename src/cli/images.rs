@@ -58,7 +58,10 @@ fn print(rows: &BTreeSet<ListedImage>, format: ListFormat) -> Result<Status, Err
 }
 
 fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Finding> {
-    let source = Some(images.replaced(&used.image)).filter(|_| used.is_pulled)?;
+    if !used.is_pulled {
+        return None;
+    }
+    let source = images.replaced(&used.image);
     match images.knowledge(&used.image) {
         Knowledge::Missing if images.pins_digests && !source.contains('@') => {
             // A mirror is filled before `caulk lock` can ask it.
@@ -68,9 +71,9 @@ fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Findin
         _ => {}
     }
     let version = |image: &str| image.parse::<Image>().ok().map(|image| image.version().to_owned());
-    (format == ListFormat::Text && version(&source) != version(&used.image)).then(|| {
-        let message =
-            format!("`images` replaces {} with {source}, so the first column is not what to copy", used.image);
-        Finding::note(Id::ImageNotMoved, message).help("copy from `source` in `caulk images --format json`")
-    })
+    if format != ListFormat::Text || version(&source) == version(&used.image) {
+        return None;
+    }
+    let message = format!("`images` replaces {} with {source}, so the first column is not what to copy", used.image);
+    Some(Finding::note(Id::ImageNotMoved, message).help("copy from `source` in `caulk images --format json`"))
 }

@@ -150,11 +150,14 @@ fn probes(before: Option<&Workload<'_>>, after: &Workload<'_>) -> String {
     let count = |workload: &Workload<'_>, probe: &str| {
         workload.containers().filter(|container| container.value[probe].is_set()).count()
     };
-    let mark = |(probe, letter): (&str, &str)| match count(after, probe) {
-        0 => None,
-        now if now > before.map_or(0, |before| count(before, probe)) => Some(format!("+{letter}")),
-        _ => Some(letter.to_owned()),
-    };
-    let marks: Vec<_> = PROBES.into_iter().zip(["L", "R", "S"]).filter_map(mark).collect();
+    let mut marks = Vec::new();
+    for (probe, letter) in PROBES.into_iter().zip(["L", "R", "S"]) {
+        let (count_before, count_after) = (before.map_or(0, |before| count(before, probe)), count(after, probe));
+        if count_after > count_before {
+            marks.push(format!("+{letter}"));
+        } else if count_after > 0 {
+            marks.push(letter.to_owned());
+        }
+    }
     if marks.is_empty() { "-".into() } else { marks.join(" ") }
 }

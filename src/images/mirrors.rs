@@ -92,13 +92,10 @@ impl Mirrors {
     /// `None` if no mirror is for the image, or it is at one already.
     pub fn moved(&self, image: &Image) -> Option<String> {
         let name = image.name();
-        let rest_after = |mirror: &Mirror| mirror.from.as_ref().map_or(Some(name), |from| from.rest_of(name));
-        let (rest, mirror) = self
-            .0
-            .iter()
-            .filter_map(|mirror| Some((rest_after(mirror)?, mirror)))
-            .min_by_key(|(rest, _)| rest.len())?;
-        if self.0.iter().filter_map(|mirror| mirror.to.rest_of(name)).any(|at_mirror| at_mirror.len() <= rest.len()) {
+        let (mirror, rest) = self.longest_match(name)?;
+        let is_at_a_mirror =
+            self.0.iter().any(|mirror| mirror.to.rest_of(name).is_some_and(|after| after.len() <= rest.len()));
+        if is_at_a_mirror {
             return None;
         }
         let version = version_of(image);
@@ -106,6 +103,15 @@ impl Mirrors {
             Some(_) => format!("{}{rest}{version}", mirror.to),
             None => format!("{}/{}/{}{version}", mirror.to, as_folder(image.registry()), image.path()),
         })
+    }
+
+    /// The mirror whose `from` takes up the most of a full name, and what it leaves of the name.
+    fn longest_match<'n>(&self, name: &'n str) -> Option<(&Mirror, &'n str)> {
+        let matches = self.0.iter().filter_map(|mirror| match &mirror.from {
+            Some(from) => Some((mirror, from.rest_of(name)?)),
+            None => Some((mirror, name)),
+        });
+        matches.min_by_key(|(_, rest)| rest.len())
     }
 
     /// The images that would be moved to `image`.
@@ -123,10 +129,10 @@ impl Mirrors {
             }
         }
         let mut origins = Vec::new();
-        for origin in names.into_iter().filter_map(|name| format!("{name}{}", version_of(image)).parse().ok()) {
-            if self.moved(&origin).is_some_and(|moved| moved.parse().as_ref() == Ok(image))
-                && !origins.contains(&origin)
-            {
+        for name in names {
+            let Ok(origin) = format!("{name}{}", version_of(image)).parse::<Image>() else { continue };
+            let moves_to_it = self.moved(&origin).is_some_and(|moved| moved.parse().as_ref() == Ok(image));
+            if moves_to_it && !origins.contains(&origin) {
                 origins.push(origin);
             }
         }

@@ -108,14 +108,17 @@ impl Replacement {
         let full = image.to_string();
         let short = full.strip_prefix("docker.io/").unwrap_or(&full);
         let spellings = [&full, short, short.strip_prefix("library/").unwrap_or(short)];
-        let is_for_it = |spelling: &str| {
+        for spelling in spellings {
             // An entry that names a tag no longer matches once it has replaced that tag.
             let is_its_name = self.matches(spelling) || split(self.name.text()).0 == split(spelling).0;
-            is_its_name || given(&self.new_name).is_some()
-        };
-        spellings.into_iter().filter(|spelling| is_for_it(spelling)).any(|spelling| {
+            if !is_its_name && given(&self.new_name).is_none() {
+                continue;
+            }
             let again = apply_all(later, &self.rewritten(spelling)).parse::<Image>();
-            again.is_ok_and(|again| again == *image || again == image.with_digest(None))
-        })
+            if again.is_ok_and(|again| again == *image || again == image.with_digest(None)) {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -120,14 +120,20 @@ impl Layout {
     /// Where in the resource a place in its view is, or else the nearest that holds it.
     pub fn real_path(&self, in_view: &Path) -> Path {
         let Some(rest) = in_view.below(&Path::of(&[KEY])) else { return in_view.clone() };
-        let main = path("spec containers").index(0);
-        let in_main = self.main.iter().map(|(field, place)| (main.key(field), *place));
-        let mut places = self.pod.iter().map(|(in_pod, place)| (path(in_pod), *place)).chain(in_main);
-        match places.find_map(|(in_pod, place)| Some(path(place).join(&rest.below(&in_pod)?))) {
-            Some(real) => real,
-            None => path(
-                self.containers.filter(|_| rest.starts_with(&path("spec containers"))).map_or("spec", |(list, _)| list),
-            ),
+        for (in_pod, place) in self.pod {
+            if let Some(below) = rest.below(&path(in_pod)) {
+                return path(place).join(&below);
+            }
+        }
+        let containers = path("spec containers");
+        for (field, place) in self.main {
+            if let Some(below) = rest.below(&containers.index(0).key(field)) {
+                return path(place).join(&below);
+            }
+        }
+        match self.containers {
+            Some((list, _)) if rest.starts_with(&containers) => path(list),
+            _ => path("spec"),
         }
     }
 }

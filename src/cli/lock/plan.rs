@@ -30,8 +30,8 @@ impl UsedImage {
     }
 }
 
-/// Where the image of an entry that is in use would be read from.
-struct Lead<'a> {
+struct EntryInUse<'a> {
+    /// Where its image would be read from.
     source: &'a Image,
     /// Whether `--update` asks where its tag points now.
     is_updated: bool,
@@ -61,9 +61,9 @@ impl LockPlan {
             let is_excluded = flags.exclude.iter().any(|pattern| matches(pattern, &name));
             if is_excluded {
                 entries.insert(name.clone(), None);
-                in_use.insert(name, Lead { source, is_updated: false });
+                in_use.insert(name, EntryInUse { source, is_updated: false });
             } else if is_updated || !in_use.contains_key(&filed) {
-                in_use.insert(filed, Lead { source, is_updated });
+                in_use.insert(filed, EntryInUse { source, is_updated });
             }
         }
         if flags.prune {
@@ -71,12 +71,12 @@ impl LockPlan {
         }
 
         let (mut names, mut wanted) = (Vec::new(), Vec::new());
-        for (name, Lead { source, is_updated }) in in_use {
+        for (name, EntryInUse { source, is_updated }) in in_use {
             let known = match entries.get_mut(&name) {
                 // It is excluded.
                 Some(None) => continue,
                 Some(Some(known)) => {
-                    let narrowed = only(known, &platforms);
+                    let narrowed = narrowed_to(known, &platforms);
                     // An entry can't be without facts, so it stays whole until it has others.
                     if !narrowed.platforms.is_empty() {
                         known.clone_from(&narrowed);
@@ -137,7 +137,7 @@ fn platforms(entries: &LockEntries, flags: &LockFlags) -> BTreeSet<Platform> {
     if platforms.is_empty() { [Platform::default()].into() } else { platforms }
 }
 
-fn only(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
+fn narrowed_to(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
     let mut known = known.clone();
     known.platforms.retain(|platform, _| platforms.contains(platform));
     known.lacks.retain(|platform| platforms.contains(platform));

@@ -58,23 +58,38 @@ pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
 /// The user that the entrypoint changes to last, or else the owner of a volume or of the working folder.
 fn account(facts: &Facts, users: &[String], files: ImageFiles<'_>, passwd: Passwd<'_>) -> Option<Account> {
     let by_uid = |uid| Account { name: passwd.name_of(uid).map(String::from), uid };
-    let by_name = |name: &String| Some(Account { uid: passwd.uid_of(name)?, name: Some(name.clone()) });
-    let stepped_to = users.iter().rev().filter_map(|user| user.parse().ok().map(by_uid).or_else(|| by_name(user)));
-    let folders = facts.volumes.iter().map(|volume| &volume.path).chain([&facts.working_dir]);
-    let owners = folders.filter_map(|path| files.owner_of_folder(path)).map(by_uid);
     // Kubernetes takes no higher UID.
-    stepped_to.chain(owners).find(|account| (1..=i32::MAX.unsigned_abs()).contains(&account.uid))
+    let is_usable = |uid: &u32| (1..=i32::MAX.unsigned_abs()).contains(uid);
+    for user in users.iter().rev() {
+        let account = match user.parse() {
+            Ok(uid) => Some(by_uid(uid)),
+            Err(_) => passwd.uid_of(user).map(|uid| Account { name: Some(user.clone()), uid }),
+        };
+        if let Some(account) = account
+            && is_usable(&account.uid)
+        {
+            return Some(account);
+        }
+    }
+    let folders = facts.volumes.iter().map(|volume| &volume.path).chain([&facts.working_dir]);
+    folders.filter_map(|path| files.owner_of_folder(path)).find(is_usable).map(by_uid)
 }
 
 /// Docker spells a range out, and other builders leave it as `8000-8010/tcp`.
 fn ports(config: &ImageConfig) -> Vec<Port> {
     /// As many as there are, so that ranges which overlap take no longer than that.
     const MOST: usize = 3 << 16;
-    let range = |written: &str| {
-        let (first, last) = written.split_once('-').unwrap_or((written.split('/').next()?, written));
-        let last: Port = last.parse().ok()?;
-        Some((first.parse::<u16>().ok()?.max(1)..=last.number).map(move |number| Port { number, ..last }))
+    let ranges = config.exposed_ports.iter().flatten().filter_map(|(written, _)| ports_in(written));
+    let sorted: BTreeSet<Port> = ranges.flatten().take(MOST).collect();
+    sorted.into_iter().collect()
+}
+
+/// Reads `80`, `80/tcp` or `8000-8010/tcp`.
+fn ports_in(written: &str) -> Option<impl Iterator<Item = Port>> {
+    let (first, last) = match written.split_once('-') {
+        Some(ends) => ends,
+        None => (written.split('/').next()?, written),
     };
-    let ranges = config.exposed_ports.iter().flatten().filter_map(|(written, _)| range(written));
-    Vec::from_iter(BTreeSet::from_iter(ranges.flatten().take(MOST)))
+    let (first, last): (u16, Port) = (first.parse().ok()?, last.parse().ok()?);
+    Some((first.max(1)..=last.number).map(move |number| Port { number, ..last }))
 }

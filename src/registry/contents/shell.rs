@@ -8,6 +8,7 @@ pub const SHELLS: [&str; 7] = ["ash", "bash", "dash", "hush", "ksh", "sh", "zsh"
 /// What a word may grow to as its variables are filled in.
 const LONGEST_WORD: usize = 1024;
 
+/// A program and its arguments.
 pub type CommandWords = Vec<String>;
 
 pub fn is_script(path: &str, first_line: &str) -> bool {
@@ -26,14 +27,14 @@ pub fn commands(script: &str) -> Vec<CommandWords> {
     let script = script.replace("\\\r\n", "").replace("\\\n", "");
     let mut commands = Vec::new();
     let mut lines = script.lines();
-    let mut has_sound_documents = true;
+    let mut seeks_ends = true;
     while let Some(line) = lines.next() {
         let found = commands_of_line(line);
         if let Some(end) = found.iter().find_map(|command| end_of_here_document(command)) {
             let mut after = lines.clone();
-            // Without its end it is none. Seeking no more after that keeps the time linear.
-            has_sound_documents = has_sound_documents && after.any(|line| line.trim() == end);
-            if has_sound_documents {
+            // A here-document that never ends is read as commands. Seeking no later ends keeps the time linear.
+            seeks_ends = seeks_ends && after.any(|line| line.trim() == end);
+            if seeks_ends {
                 lines = after;
             }
         }

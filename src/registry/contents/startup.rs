@@ -90,8 +90,8 @@ impl<'a> Startup<'a> {
 
     /// Passes over a wrapper's own options and operands, whatever they are.
     fn run_first_program(&mut self, words: &[String], depth: usize) {
-        let seems_one = |word: &str| SHELLS.contains(&word) || word.starts_with(['.', '$']) && word.contains('/');
-        let first = words.iter().position(|word| seems_one(word) || self.program(word).is_some());
+        let seems_a_program = |word: &str| SHELLS.contains(&word) || word.starts_with(['.', '$']) && word.contains('/');
+        let first = words.iter().position(|word| seems_a_program(word) || self.program(word).is_some());
         self.run(&words[first.unwrap_or(words.len())..], depth + 1);
     }
 
@@ -182,8 +182,11 @@ impl<'a> Startup<'a> {
 
     fn file(&mut self, path: &str) -> Option<File<'a>> {
         self.lookups += 1;
+        if self.lookups >= MOST_LOOKUPS {
+            return None;
+        }
         let base = if path.starts_with('/') { "" } else { self.working_dir };
-        (self.lookups < MOST_LOOKUPS).then(|| self.files.file(&format!("{base}/{path}")))?
+        self.files.file(&format!("{base}/{path}"))
     }
 }
 
