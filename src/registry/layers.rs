@@ -112,11 +112,14 @@ impl Task<'_> {
 fn read_verified(mut body: Body, progress: &ReadProgress) -> Result<Layer, ReadFailure> {
     let received = Cell::new(0);
     let layer = Layer::read(Counted { body: &mut body, received: &received, progress }, &received);
-    match layer.map_err(io::Error::downcast::<ReadFailure>) {
-        Err(Ok(failure)) => Err(failure),
+    let error = match layer {
+        Ok(layer) => return body.verify().and(Ok(layer)),
+        Err(error) => error,
+    };
+    match error.downcast::<ReadFailure>() {
+        Ok(failure) => Err(failure),
         // Bytes that make no sense are most likely not the right ones, and the digest tells.
-        Err(Err(damage)) => body.verify().and(Err(damage.into())),
-        Ok(layer) => body.verify().and(Ok(layer)),
+        Err(damage) => body.verify().and(Err(damage.into())),
     }
 }
 

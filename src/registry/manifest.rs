@@ -133,10 +133,14 @@ impl<'a> BuildFinder<'a> {
         let Some(entries) = &manifest.manifests else { return self.build(manifest, platform, told_by) };
         let mut candidates = Vec::new();
         for entry in entries.iter().filter(|entry| entry.is_manifest()) {
-            match entry.platform.as_ref().map(|built_for| (built_for, built_for.distance(platform))) {
-                Some((_, Some(distance))) => candidates.push((distance, entry)),
-                Some((built_for, None)) => self.pass_over(built_for),
-                None => candidates.push((u32::MAX, entry)),
+            let Some(built_for) = &entry.platform else {
+                // Only its config can tell, so it is tried last.
+                candidates.push((u32::MAX, entry));
+                continue;
+            };
+            match built_for.distance(platform) {
+                Some(distance) => candidates.push((distance, entry)),
+                None => self.pass_over(built_for),
             }
         }
         candidates.sort_by_key(|(distance, _)| *distance);

@@ -61,7 +61,7 @@ pub fn unusual(log: &str, usual: &str) -> Vec<String> {
 }
 
 /// The line that best says what went wrong.
-pub fn telling(log: &[String]) -> Option<&str> {
+pub fn best_line(log: &[String]) -> Option<&str> {
     let last = |is_wanted: fn(&str) -> bool| log.iter().rev().map(String::as_str).find(|line| is_wanted(line));
     last(is_denial).or_else(|| last(|line| mentions(line, &COMPLAINTS))).or_else(|| last(|_| true))
 }

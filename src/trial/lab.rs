@@ -84,34 +84,42 @@ impl<'a> RealLab<'a> {
         Ok(logs)
     }
 
-    fn observation(&self, mut symptom: Option<Symptom>, logs: &[String]) -> Observation {
+    fn observation(&self, symptom: Option<Symptom>, logs: &[String]) -> Observation {
         let members = &self.specimen.members;
         let usual = |at: usize| self.usual_logs.get(at).map_or("", String::as_str);
         let mut logs: Vec<_> = logs.iter().enumerate().map(|(at, log)| clues::unusual(log, usual(at))).collect();
-        // A pod with no port and no probe can show only in its log that it doesn't work.
-        let is_mute = self.ports.is_empty() && !self.specimen.has_readiness_probe;
-        let (counts, what): (fn(&str) -> bool, _) = match is_mute {
-            true => (clues::is_denial, "stayed up, but logged a denial"),
-            false => (clues::is_fatal_denial, "stayed up, but logged a fatal error"),
-        };
-        if symptom.is_none()
-            && !self.usual_logs.is_empty()
-            && let Some(at) = logs.iter().position(|log| log.iter().any(|line| counts(line)))
-        {
-            let container = Some(members[at].name.to_string());
-            symptom = Some(Symptom { container, what: what.into(), message: None });
-        }
+        let symptom = symptom.or_else(|| self.symptom_in_logs(&logs));
         let Some(Symptom { container, what, message }) = symptom else { return Observation { failure: None, logs } };
 
         let culprit = members.iter().position(|member| Some(member.name.as_str()) == container.as_deref());
         let log = culprit.map_or_else(|| logs.concat(), |at| logs[at].clone());
-        let denial = clues::telling(&log).filter(|line| clues::is_denial(line));
-        let quote = denial.or(message.as_deref()).or(clues::telling(&log)).map(String::from);
+        let denial = clues::best_line(&log).filter(|line| clues::is_denial(line));
+        let quote = denial.or(message.as_deref()).or(clues::best_line(&log)).map(String::from);
         if let Some(at) = culprit {
             logs[at].extend(message);
         }
-        let what = container.filter(|_| members.len() > 1).map_or(what.clone(), |name| format!("`{name}` {what}"));
+        let what = match container {
+            Some(name) if members.len() > 1 => format!("`{name}` {what}"),
+            _ => what,
+        };
         Observation { failure: Some(PodFailure { what, quote }), logs }
+    }
+
+    /// What is wrong with a pod that stayed up, by the lines that the control didn't log.
+    fn symptom_in_logs(&self, logs: &[Vec<String>]) -> Option<Symptom> {
+        let is_the_control = self.usual_logs.is_empty();
+        if is_the_control {
+            return None;
+        }
+        // A pod with no port and no probe can show only in its log that it doesn't work.
+        let has_only_its_log = self.ports.is_empty() && !self.specimen.has_readiness_probe;
+        let (is_symptom, what): (fn(&str) -> bool, _) = if has_only_its_log {
+            (clues::is_denial, "stayed up, but logged a denial")
+        } else {
+            (clues::is_fatal_denial, "stayed up, but logged a fatal error")
+        };
+        let at = logs.iter().position(|log| log.iter().any(|line| is_symptom(line)))?;
+        Some(Symptom { container: Some(self.specimen.members[at].name.to_string()), what: what.into(), message: None })
     }
 
     /// Asks each running container of the control about itself. A user who may not `exec` gets fewer candidates.
@@ -253,14 +261,18 @@ fn path_of(pod: &Value, container: &str) -> Option<Path> {
 
 /// The longest that a pod's probes can take to notice that it is up. The policy may have added some that the control lacked.
 fn probe_delay(pod: &Value) -> Duration {
-    let delay = |probe: &Value| match probe {
-        Value::Null => 0,
-        _ => probe["initialDelaySeconds"]
-            .as_int()
-            .unwrap_or(0)
-            .saturating_add(probe["periodSeconds"].as_int().unwrap_or(10)),
-    };
-    let containers = pod["spec"]["initContainers"].items().iter().chain(pod["spec"]["containers"].items());
-    let longest = containers.map(|it| delay(&it["startupProbe"]).saturating_add(delay(&it["readinessProbe"]))).max();
-    Duration::from_secs(longest.unwrap_or(0).clamp(0, 3600).unsigned_abs())
+    let mut longest = 0;
+    for container in pod["spec"]["initContainers"].items().iter().chain(pod["spec"]["containers"].items()) {
+        let (startup, readiness) = (&container["startupProbe"], &container["readinessProbe"]);
+        longest = longest.max(seconds_to_notice(startup).saturating_add(seconds_to_notice(readiness)));
+    }
+    Duration::from_secs(longest.min(3600).unsigned_abs())
+}
+
+fn seconds_to_notice(probe: &Value) -> i64 {
+    if probe.is_null() {
+        return 0;
+    }
+    let initial_delay = probe["initialDelaySeconds"].as_int().unwrap_or(0);
+    initial_delay.saturating_add(probe["periodSeconds"].as_int().unwrap_or(10))
 }

@@ -29,7 +29,7 @@ enum Wording {
     /// `podSecurity` fills the fields.
     Plain,
     /// The same, where it has to be told that the image's user isn't root.
-    Trusting,
+    AssumingNonRoot,
     /// `podTemplate` spells out every field.
     Spelled(Level),
 }
@@ -40,7 +40,7 @@ pub fn find(render: Render<'_>, specimen: &Specimen, settings: &Settings) -> Res
     let may_be_restricted = on_trial().all(|(_, container)| container.grade == Grade::Restricted);
     let mut wordings = Vec::new();
     if may_be_restricted {
-        wordings.extend([Wording::Plain, Wording::Trusting, Wording::Spelled(Level::Restricted)]);
+        wordings.extend([Wording::Plain, Wording::AssumingNonRoot, Wording::Spelled(Level::Restricted)]);
     }
     wordings.push(Wording::Spelled(Level::Baseline));
     for wording in wordings {
@@ -128,9 +128,11 @@ impl Writer<'_> {
     /// `writablePaths` acts only on a read-only root, and replaces the list of the user's policy.
     fn writable_paths(&self) -> Option<Vec<String>> {
         let paths = |member: &Member, settings: &ContainerSettings| {
+            if !settings.is_read_only || settings.scratch.is_empty() {
+                return None;
+            }
             let own = settings.scratch.iter().filter(|path| !member.writable_paths.contains(path));
-            let all = Vec::from_iter(member.writable_paths.iter().chain(own).cloned());
-            Some(all).filter(|_| settings.is_read_only && !settings.scratch.is_empty())
+            Some(Vec::from_iter(member.writable_paths.iter().chain(own).cloned()))
         };
         self.shared(paths).flatten()
     }
@@ -157,7 +159,7 @@ impl Writer<'_> {
         map! {
             "level" => if let Wording::Spelled(level) = self.wording { level.name() } else { Level::Restricted.name() },
             "runAsUser" => self.shared_uid().map(i64::from),
-            "assumeNonRoot" => (self.wording == Wording::Trusting).then_some(true),
+            "assumeNonRoot" => (self.wording == Wording::AssumingNonRoot).then_some(true),
             "lowPorts" => self.has_low_ports_key().then_some(true),
             READ_ONLY => self.is_writable_for_all().then_some(false),
             "writablePaths" => self.writable_paths().map(Value::list),
@@ -179,16 +181,22 @@ impl Writer<'_> {
             if security.has_children() {
                 container = container.with("securityContext", security);
             }
-            for path in settings.scratch.iter().filter(|_| self.writable_paths().is_none()) {
-                let name = volume_name(member, path);
-                container =
-                    appended(&container, "volumeMounts", map! {"name" => name.as_str(), "mountPath" => path.as_str()});
-                volumes.push(map! {"name" => name, "emptyDir" => map! {}});
+            if self.writable_paths().is_none() {
+                for path in &settings.scratch {
+                    let name = volume_name(member, path);
+                    let mount = map! {"name" => name.as_str(), "mountPath" => path.as_str()};
+                    container = appended(&container, "volumeMounts", mount);
+                    volumes.push(map! {"name" => name, "emptyDir" => map! {}});
+                }
             }
             // `guess: false` is for the whole workload, so the guesses that held are written out.
-            if !self.settings.refuted.is_empty() && !self.settings.refuted.contains(&at) {
-                let probes = member.guess.iter().flat_map(|guess| guess.probes.entries());
-                container = probes.fold(container, |container, (field, probe)| container.with(field, probe));
+            if let Some(guess) = &member.guess
+                && !self.settings.refuted.is_empty()
+                && !self.settings.refuted.contains(&at)
+            {
+                for (field, probe) in guess.probes.entries() {
+                    container = container.with(field, probe);
+                }
             }
             if container.entries().len() > 1 {
                 spec = appended(&spec, member.list(), container);

@@ -27,9 +27,9 @@ pub struct Selection {
 pub fn select(render: Render<'_>, run: &Run<'_>, namespace: &str) -> Result<Selection, Error> {
     let surroundings = Surroundings::new(&run.release);
     let objects = |run: &Run<'_>| Vec::from_iter(run.release.objects.iter().map(|object| object.value.clone()));
-    let plain = map! {"probes" => map! {"guess" => false}};
-    let plain = render.with_rule(&plain, objects)?;
-    let picker = Picker { render, run, surroundings: &surroundings, namespace, unguessed: &plain };
+    let no_guesses = map! {"probes" => map! {"guess" => false}};
+    let without_guesses = render.with_rule(&no_guesses, objects)?;
+    let picker = Picker { render, run, surroundings: &surroundings, namespace, without_guesses: &without_guesses };
     let mut selection = Selection { specimens: Vec::new(), left_out: Vec::new() };
     for workload in surroundings.workloads().iter().filter(|workload| run.release.is_top_level(workload)) {
         match picker.choose(workload)? {
@@ -64,7 +64,7 @@ struct Picker<'a> {
     surroundings: &'a Surroundings<'a>,
     namespace: &'a str,
     /// The objects as they would be if the policy guessed no probe.
-    unguessed: &'a [Value],
+    without_guesses: &'a [Value],
 }
 
 impl Picker<'_> {
@@ -118,23 +118,18 @@ impl Picker<'_> {
         let views = Views {
             original: &original,
             mended,
-            unguessed: Workload { value: self.unguessed[mended.id].clone(), ..mended.clone() },
-            unsecured: Workload { value: with(false.into())?, ..mended.clone() },
-            pathless: Workload { value: with(map! {"writablePaths" => Value::list([""; 0])})?, ..mended.clone() },
+            without_guesses: Workload { value: self.without_guesses[mended.id].clone(), ..mended.clone() },
+            without_security: Workload { value: with(false.into())?, ..mended.clone() },
+            without_paths: Workload { value: with(map! {"writablePaths" => Value::list([""; 0])})?, ..mended.clone() },
         };
-        let asked = self.violations(&views.unsecured);
+        let asked = self.violations(&views.without_security);
         let containers = || mended.containers().filter(|container| container.role != Role::Ephemeral);
         let members: Vec<_> = containers().map(|container| self.member(container, &views, &asked)).collect();
 
-        // What is filled by the facts of the lock is no guess, and what changes nothing is none either.
-        let is_unproven = |member: &Member| {
-            let is_by_lock =
-                member.image_uid.is_some_and(|uid| uid != 0 && member.policy_uid.is_none_or(|own| own == uid));
-            member.wants_read_only || !asked.is_empty() && !is_by_lock
-        };
         let falls_short = self.violations(mended).iter().any(|violation| violation.is_absence);
-        let is_in_question =
-            |member: &Member| member.guess.is_some() || member.is_on_trial && (falls_short || is_unproven(member));
+        let is_in_question = |member: &Member| {
+            member.guess.is_some() || member.is_on_trial && (falls_short || is_hardened_by_guess(member, &asked))
+        };
         if !members.iter().any(is_in_question) {
             let asks_for_root =
                 asked.iter().any(|violation| violation.level == Level::Restricted && !violation.is_absence);
@@ -154,7 +149,7 @@ impl Picker<'_> {
             has_readiness_probe: original.containers().any(has_probe),
             declares_low_port: ports.any(|port| port < 1024),
             has_claim: !mended.claim_templates().is_empty() || mended.volumes().iter().any(is_storage),
-            sysctls: views.unsecured.security()["sysctls"].clone(),
+            sysctls: views.without_security.security()["sysctls"].clone(),
             target,
             members,
         })))
@@ -171,10 +166,12 @@ impl Picker<'_> {
 
     fn member(&self, container: Container<'_>, views: &Views<'_>, asked: &[Violation]) -> Member {
         let name = container.name();
-        let unsecured = container_named(&views.unsecured, name).unwrap_or(container);
+        let without_security = container_named(&views.without_security, name).unwrap_or(container);
         let is_its_own = |violation: &Violation| {
-            violation.path.steps().starts_with(unsecured.path(&["securityContext"]).steps())
-                || ["runAsUser", "runAsNonRoot"].iter().any(|field| violation.path == unsecured.effective_path(field))
+            violation.path.steps().starts_with(without_security.path(&["securityContext"]).steps())
+                || ["runAsUser", "runAsNonRoot"]
+                    .iter()
+                    .any(|field| violation.path == without_security.effective_path(field))
         };
         let asks = asked.iter().any(|violation| !violation.is_absence && is_its_own(violation));
         let uid = |it: Container<'_>| it.effective("runAsUser").as_int().and_then(|uid| u32::try_from(uid).ok());
@@ -182,7 +179,7 @@ impl Picker<'_> {
         let mount_paths =
             |it: Container<'_>| Vec::from_iter(mounts(it, views.mended).into_iter().map(|mount| mount.path));
         let mut writable_paths = mount_paths(container);
-        let others = container_named(&views.pathless, name).map(mount_paths).unwrap_or_default();
+        let others = container_named(&views.without_paths, name).map(mount_paths).unwrap_or_default();
         writable_paths.retain(|path| !others.contains(path));
         let image = self.surroundings.image_of(container, views.mended);
         let locked = image.locked();
@@ -195,17 +192,17 @@ impl Picker<'_> {
             image: rules::TriedWith::tie(container, self.surroundings),
             container: container.value.with("securityContext", own_security),
             is_on_trial: !asks && self.is_covered(views.mended, name),
-            has_own_uid: uid(unsecured).is_some(),
-            has_own_seccomp: unsecured.effective("seccompProfile").is_set(),
-            policy_uid: uid(container).filter(|_| uid(unsecured).is_none()),
+            has_own_uid: uid(without_security).is_some(),
+            has_own_seccomp: without_security.effective("seccompProfile").is_set(),
+            policy_uid: uid(container).filter(|_| uid(without_security).is_none()),
             image_uid: locked.and_then(|image| *image.same(|facts| &facts.uid)?),
             account: locked.and_then(LockedImage::account).map(|account| account.uid),
             empty_volumes: empty_volumes.map(|volume| volume.path.clone()).collect(),
-            wants_read_only: is_read_only(container) && !is_read_only(unsecured),
+            wants_read_only: is_read_only(container) && !is_read_only(without_security),
             writable_paths,
-            added_capabilities: unsecured.added_capabilities().map(String::from).collect(),
-            mounts: mounts(unsecured, &views.unsecured),
-            guess: guess(container, container_named(&views.unguessed, name).unwrap_or(container)),
+            added_capabilities: without_security.added_capabilities().map(String::from).collect(),
+            mounts: mounts(without_security, &views.without_security),
+            guess: guess(container, container_named(&views.without_guesses, name).unwrap_or(container)),
         }
     }
 
@@ -235,16 +232,23 @@ impl Picker<'_> {
     }
 }
 
+/// What the lock's facts fill is no guess. Nor is there one if the pod has no `violations` without `podSecurity`.
+fn is_hardened_by_guess(member: &Member, violations: &[Violation]) -> bool {
+    let is_user_from_lock =
+        member.image_uid.is_some_and(|uid| uid != 0 && member.policy_uid.is_none_or(|own| own == uid));
+    member.wants_read_only || !violations.is_empty() && !is_user_from_lock
+}
+
 /// One workload under variants of the policy. Their differences tell what each setting does to it.
 struct Views<'a> {
     original: &'a Workload<'a>,
     mended: &'a Workload<'a>,
     /// With `guess: false`.
-    unguessed: Workload<'a>,
+    without_guesses: Workload<'a>,
     /// With `podSecurity: false`.
-    unsecured: Workload<'a>,
+    without_security: Workload<'a>,
     /// With no `writablePaths`.
-    pathless: Workload<'a>,
+    without_paths: Workload<'a>,
 }
 
 pub fn container_named<'a>(workload: &'a Workload<'_>, name: &str) -> Option<Container<'a>> {
@@ -274,8 +278,8 @@ fn mounts(container: Container<'_>, workload: &Workload<'_>) -> Vec<Mount> {
     mounts
 }
 
-fn guess(container: Container<'_>, unguessed: Container<'_>) -> Option<Guess> {
-    let fields = PROBES.into_iter().filter(|field| unguessed.value[field].is_null());
+fn guess(container: Container<'_>, without_guesses: Container<'_>) -> Option<Guess> {
+    let fields = PROBES.into_iter().filter(|field| without_guesses.value[field].is_null());
     let probes = Value::of_set_entries(fields.map(|field| (field.into(), container.value[field].clone())));
     let port = probes.entries().first()?.1["tcpSocket"]["port"].as_int()?;
     // A startup probe holds the liveness probe back.

@@ -102,9 +102,8 @@ impl<L: Lab> Search<'_, L> {
                 }
             }
         }
-        Ok(Some(
-            first_failure.unwrap_or(PodFailure { what: "has no user that the kubelet accepts".into(), quote: None }),
-        ))
+        let no_user = PodFailure { what: "has no user that the kubelet accepts".into(), quote: None };
+        Ok(Some(first_failure.unwrap_or(no_user)))
     }
 
     pub(super) fn make_read_only(&mut self, at: usize) -> Result<(), Trouble> {
@@ -128,9 +127,8 @@ impl<L: Lab> Search<'_, L> {
     ) -> Result<Option<PodFailure>, Trouble> {
         let mut observation = self.attempt(settings)?;
         for _ in 0..MOST_STEPS {
-            if observation.failure.as_ref().is_none_or(is_refused_user)
-                || !self.step(at, settings, &observation, owners)?
-            {
+            let may_be_helped = observation.failure.as_ref().is_some_and(|failure| !is_refused_user(failure));
+            if !may_be_helped || !self.give_more(at, settings, &observation, owners)? {
                 break;
             }
             observation = self.attempt(settings)?;
@@ -139,7 +137,7 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Whether there was anything more to give.
-    fn step(
+    fn give_more(
         &mut self,
         at: usize,
         settings: &mut Settings,
@@ -148,7 +146,8 @@ impl<L: Lab> Search<'_, L> {
     ) -> Result<bool, Trouble> {
         let log = observation.log(at);
         let container = &mut settings.containers[at];
-        if clues::could_not_bind(log) && !std::mem::replace(&mut settings.binds_low_port, true) {
+        if clues::could_not_bind(log) && !settings.binds_low_port {
+            settings.binds_low_port = true;
             return Ok(true);
         }
         let denied = clues::denied_paths(log);
