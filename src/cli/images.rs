@@ -16,7 +16,7 @@ use crate::report::{Finding, Id};
 use crate::words;
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
+struct ListedImage {
     /// As the chart names it.
     chart: String,
     /// What to copy to the mirror: the image after `images`.
@@ -35,7 +35,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: ListFormat) -> Result<S
             true => (policy.images.replaced(&used.image), policy.images.pulled(&used.image)),
             false => (used.image.clone(), policy.images.mirrored(&used.image)),
         };
-        rows.insert(Row { chart: used.image, source, pulled });
+        rows.insert(ListedImage { chart: used.image, source, pulled });
     }
 
     let status = Status::of(&report, options);
@@ -47,7 +47,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: ListFormat) -> Result<S
     Ok(status)
 }
 
-fn print(rows: &BTreeSet<Row>, format: ListFormat) -> Result<Status, Error> {
+fn print(rows: &BTreeSet<ListedImage>, format: ListFormat) -> Result<Status, Error> {
     if format == ListFormat::Json {
         return console::print_json(rows);
     }
@@ -58,7 +58,10 @@ fn print(rows: &BTreeSet<Row>, format: ListFormat) -> Result<Status, Error> {
 }
 
 fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Finding> {
-    let source = Some(images.replaced(&used.image)).filter(|_| used.is_pulled)?;
+    if !used.is_pulled {
+        return None;
+    }
+    let source = images.replaced(&used.image);
     match images.knowledge(&used.image) {
         Knowledge::Missing if images.pins_digests && !source.contains('@') => {
             // A mirror is filled before `caulk lock` can ask it.
@@ -68,9 +71,9 @@ fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Findin
         _ => {}
     }
     let version = |image: &str| image.parse::<Image>().ok().map(|image| image.version().to_owned());
-    (format == ListFormat::Text && version(&source) != version(&used.image)).then(|| {
-        let message =
-            format!("`images` replaces {} with {source}, so the first column is not what to copy", used.image);
-        Finding::note(Id::ImageNotMoved, message).help("copy from `source` in `caulk images --format json`")
-    })
+    if format != ListFormat::Text || version(&source) == version(&used.image) {
+        return None;
+    }
+    let message = format!("`images` replaces {} with {source}, so the first column is not what to copy", used.image);
+    Some(Finding::note(Id::ImageNotMoved, message).help("copy from `source` in `caulk images --format json`"))
 }

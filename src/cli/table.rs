@@ -24,7 +24,7 @@ const HEADING: Style = Style::new().bold();
 const OPEN: Style = AnsiColor::Yellow.on_default();
 const ASIDE: Style = Style::new().dimmed();
 
-type Row = Vec<String>;
+type TableRow = Vec<String>;
 
 pub fn render(run: &Run<'_>, page: Page) -> String {
     let workloads = run.release.workloads();
@@ -66,7 +66,7 @@ fn rows(
     surroundings: &Surroundings<'_>,
     preview: Option<&Preview>,
     run: &Run<'_>,
-) -> Vec<Row> {
+) -> Vec<TableRow> {
     let budgets = budget_of_each(&surroundings.coverages(), |_| true);
     let mut rows = vec![HEADINGS.into_iter().chain(preview.map(|_| "UPGRADE")).map(String::from).collect()];
     for (place, after) in workloads.iter().enumerate() {
@@ -95,7 +95,7 @@ fn open_findings(run: &Run<'_>) -> HashMap<usize, BTreeSet<&'static str>> {
 }
 
 /// The rows in columns, with the first cut down as far as the page needs.
-fn fitted(mut rows: Vec<Row>, page: Page) -> String {
+fn fitted(mut rows: Vec<TableRow>, page: Page) -> String {
     let table = aligned(&rows);
     let widest = table.lines().map(|line| line.chars().count()).max().unwrap_or(0);
     let excess = page.width.map_or(0, |width| widest.saturating_sub(width));
@@ -110,7 +110,7 @@ fn fitted(mut rows: Vec<Row>, page: Page) -> String {
     aligned(&rows)
 }
 
-fn aligned(rows: &[Row]) -> String {
+fn aligned(rows: &[TableRow]) -> String {
     let mut writer = TabWriter::new(Vec::new()).padding(GAP);
     // Writing to memory doesn't fail.
     for row in rows {
@@ -150,11 +150,14 @@ fn probes(before: Option<&Workload<'_>>, after: &Workload<'_>) -> String {
     let count = |workload: &Workload<'_>, probe: &str| {
         workload.containers().filter(|container| container.value[probe].is_set()).count()
     };
-    let mark = |(probe, letter): (&str, &str)| match count(after, probe) {
-        0 => None,
-        now if now > before.map_or(0, |before| count(before, probe)) => Some(format!("+{letter}")),
-        _ => Some(letter.to_owned()),
-    };
-    let marks: Vec<_> = PROBES.into_iter().zip(["L", "R", "S"]).filter_map(mark).collect();
+    let mut marks = Vec::new();
+    for (probe, letter) in PROBES.into_iter().zip(["L", "R", "S"]) {
+        let (count_before, count_after) = (before.map_or(0, |before| count(before, probe)), count(after, probe));
+        if count_after > count_before {
+            marks.push(format!("+{letter}"));
+        } else if count_after > 0 {
+            marks.push(letter.to_owned());
+        }
+    }
     if marks.is_empty() { "-".into() } else { marks.join(" ") }
 }

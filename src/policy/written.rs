@@ -1,13 +1,16 @@
 //! A policy as it is written. The comments on these fields are the descriptions in the JSON Schema.
+//!
+//! The schema also takes the names of the types. Those that other types have too are always used as `written::Name`.
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::images::Registries;
 use crate::checks::control::Control;
 use crate::checks::quotas;
-use crate::images::Replacement;
-use crate::patch;
+use crate::images::{Prefix, Replacement};
+use crate::patch::PatchOptions;
 use crate::rules::Rule;
 use crate::target::Target;
 use crate::value::{Text, Value};
@@ -73,6 +76,17 @@ pub struct Spec {
     pub quotas: Option<Vec<quotas::QuotaSettings>>,
 }
 
+/// Where images are pulled from.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Registries {
+    /// From the start of an image's full name, or `"*"`, to what takes its place. The longest wins, and null removes one.
+    #[schemars(with = "BTreeMap<String, Option<String>>")]
+    pub mirrors: Value,
+    /// The registries, or folders in them, that pods may pull from. Any other image is an error.
+    pub allowed: Option<Vec<Prefix>>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
@@ -109,7 +123,7 @@ pub struct Patch {
     #[serde(default)]
     pub exclude: Vec<Target>,
     #[serde(default)]
-    pub options: patch::Options,
+    pub options: PatchOptions,
     /// Makes it a note, not an error, if nothing matches.
     #[serde(default)]
     pub optional: bool,

@@ -1,7 +1,7 @@
 //! What an upgrade does to the pods of a workload.
 
 use super::comparison::describe;
-use super::written::Written;
+use super::last_manifest::LastManifest;
 use super::{refusal, template};
 use crate::k8s::{Class, Workload, resource};
 use crate::surroundings::Surroundings;
@@ -36,11 +36,11 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
         return Effect::Refused;
     }
     let live = workload.in_object(&counterpart.current.value);
-    let written = match workload.kind {
+    let last_manifest = match workload.kind {
         // The records of a scattered pod have other paths than its view.
-        kind if kind.layout.is_some() => Written::Unknown,
-        kind if kind.class == Class::Pod => Written::of_pod(counterpart),
-        _ => Written::of(counterpart),
+        kind if kind.layout.is_some() => LastManifest::Unknown,
+        kind if kind.class == Class::Pod => LastManifest::of_pod(counterpart),
+        _ => LastManifest::of(counterpart),
     };
     if workload.borrows_template() {
         return Effect::Unknown("leaves its pods to the template of the workload that it refers to".into());
@@ -48,10 +48,11 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     if live.template().is_null() {
         return Effect::New;
     }
-    let upgrade = Upgrade { live: &live, new: workload, written: &written };
-    let differences = template::differences(&live.value, &workload.value, &workload.template_path, &written, version);
+    let upgrade = Upgrade { live: &live, new: workload, last_manifest: &last_manifest };
+    let differences =
+        template::differences(&live.value, &workload.value, &workload.template_path, &last_manifest, version);
     if differences.is_empty() {
-        let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.hold().is_none();
+        let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.reason_to_wait().is_none();
         return if is_resumed {
             Effect::Restarts("lets a rollout go on that was held".into())
         } else {
@@ -60,7 +61,7 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     }
     let changes = describe(&differences, &workload.value, &workload.template_path);
     let changes_an_image = differences.iter().any(|difference| difference.path.field() == Some("image"));
-    match upgrade.hold() {
+    match upgrade.reason_to_wait() {
         Some(reason) => Effect::Waits { changes, reason },
         None if workload.kind.class == Class::Pod && !changes_an_image => {
             Effect::Waits { changes, reason: "the Pod takes that while it runs" }
@@ -73,13 +74,13 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
 struct Upgrade<'a> {
     live: &'a Workload<'a>,
     new: &'a Workload<'a>,
-    written: &'a Written<'a>,
+    last_manifest: &'a LastManifest<'a>,
 }
 
 impl Upgrade<'_> {
     /// A field after the upgrade. One that only the live object has was most likely set by hand, and stays.
     fn setting(&self, path: &Path) -> &Value {
-        let is_dropped = self.written.has(&self.live.value, path) == Some(true);
+        let is_dropped = self.last_manifest.has(&self.live.value, path) == Some(true);
         self.new.value.at(path).or(if is_dropped { &NULL } else { self.live.value.at(path) })
     }
 
@@ -88,7 +89,7 @@ impl Upgrade<'_> {
     }
 
     /// Why a new template restarts no pod.
-    fn hold(&self) -> Option<&'static str> {
+    fn reason_to_wait(&self) -> Option<&'static str> {
         let replicas = self.new.kind.replicas.as_ref().and_then(|path| self.setting(path).as_int()).unwrap_or(1);
         // The pods that exist both before and after.
         let lasting = replicas.min(self.live.replicas());
@@ -111,7 +112,7 @@ impl Upgrade<'_> {
     }
 
     fn was_held(&self) -> bool {
-        Upgrade { new: self.live, ..*self }.hold().is_some()
+        Upgrade { new: self.live, ..*self }.reason_to_wait().is_some()
     }
 
     fn has_outdated_pods(&self) -> bool {

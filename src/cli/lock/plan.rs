@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex_lite::Regex;
 
-use super::file::{self, Entries};
+use super::file::{self, LockEntries};
 use crate::cli::lock_flags::LockFlags;
 use crate::error::Error;
 use crate::images::Images;
@@ -30,8 +30,8 @@ impl UsedImage {
     }
 }
 
-/// Where the image of an entry that is in use would be read from.
-struct Lead<'a> {
+struct EntryInUse<'a> {
+    /// Where its image would be read from.
     source: &'a Image,
     /// Whether `--update` asks where its tag points now.
     is_updated: bool,
@@ -39,7 +39,7 @@ struct Lead<'a> {
 
 pub struct LockPlan {
     /// The lock as it will be if every request fails.
-    pub entries: Entries,
+    pub entries: LockEntries,
     /// What each of `wanted` is filed under.
     pub names: Vec<Image>,
     pub wanted: Vec<Wanted>,
@@ -61,9 +61,9 @@ impl LockPlan {
             let is_excluded = flags.exclude.iter().any(|pattern| matches(pattern, &name));
             if is_excluded {
                 entries.insert(name.clone(), None);
-                in_use.insert(name, Lead { source, is_updated: false });
+                in_use.insert(name, EntryInUse { source, is_updated: false });
             } else if is_updated || !in_use.contains_key(&filed) {
-                in_use.insert(filed, Lead { source, is_updated });
+                in_use.insert(filed, EntryInUse { source, is_updated });
             }
         }
         if flags.prune {
@@ -71,12 +71,12 @@ impl LockPlan {
         }
 
         let (mut names, mut wanted) = (Vec::new(), Vec::new());
-        for (name, Lead { source, is_updated }) in in_use {
+        for (name, EntryInUse { source, is_updated }) in in_use {
             let known = match entries.get_mut(&name) {
                 // It is excluded.
                 Some(None) => continue,
                 Some(Some(known)) => {
-                    let narrowed = only(known, &platforms);
+                    let narrowed = narrowed_to(known, &platforms);
                     // An entry can't be without facts, so it stays whole until it has others.
                     if !narrowed.platforms.is_empty() {
                         known.clone_from(&narrowed);
@@ -127,7 +127,7 @@ fn matches(pattern: &Regex, image: &Image) -> bool {
 }
 
 /// Those that are named, and those that the lock has unless it is pruned to the former.
-fn platforms(entries: &Entries, flags: &LockFlags) -> BTreeSet<Platform> {
+fn platforms(entries: &LockEntries, flags: &LockFlags) -> BTreeSet<Platform> {
     let mut platforms = BTreeSet::from_iter(flags.platform.iter().cloned());
     if !flags.prune || platforms.is_empty() {
         for known in entries.values().flatten() {
@@ -137,7 +137,7 @@ fn platforms(entries: &Entries, flags: &LockFlags) -> BTreeSet<Platform> {
     if platforms.is_empty() { [Platform::default()].into() } else { platforms }
 }
 
-fn only(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
+fn narrowed_to(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
     let mut known = known.clone();
     known.platforms.retain(|platform, _| platforms.contains(platform));
     known.lacks.retain(|platform| platforms.contains(platform));
@@ -145,7 +145,7 @@ fn only(known: &Known, platforms: &BTreeSet<Platform>) -> Known {
 }
 
 /// Gives a pinned image an entry of its own, once the entry of its tag has moved on.
-pub fn keep_pinned(entries: &mut Entries, before: &Lock, uses: &[UsedImage]) -> Result<(), Error> {
+pub fn keep_pinned(entries: &mut LockEntries, before: &Lock, uses: &[UsedImage]) -> Result<(), Error> {
     for UsedImage { name, .. } in uses.iter().filter(|it| it.name.digest().is_some()) {
         let Some(entry) = before.find(name)? else { continue };
         let known_now = entries.get(&entry.name).and_then(Option::as_ref);

@@ -8,7 +8,8 @@ pub const SHELLS: [&str; 7] = ["ash", "bash", "dash", "hush", "ksh", "sh", "zsh"
 /// What a word may grow to as its variables are filled in.
 const LONGEST_WORD: usize = 1024;
 
-pub type Command = Vec<String>;
+/// A program and its arguments.
+pub type CommandWords = Vec<String>;
 
 pub fn is_script(path: &str, first_line: &str) -> bool {
     match first_line.strip_prefix("#!") {
@@ -22,18 +23,18 @@ pub fn base_name(path: &str) -> &str {
 }
 
 /// The words of each command, without their quotes.
-pub fn commands(script: &str) -> Vec<Command> {
+pub fn commands(script: &str) -> Vec<CommandWords> {
     let script = script.replace("\\\r\n", "").replace("\\\n", "");
     let mut commands = Vec::new();
     let mut lines = script.lines();
-    let mut has_sound_documents = true;
+    let mut seeks_ends = true;
     while let Some(line) = lines.next() {
         let found = commands_of_line(line);
         if let Some(end) = found.iter().find_map(|command| end_of_here_document(command)) {
             let mut after = lines.clone();
-            // Without its end it is none. Seeking no more after that keeps the time linear.
-            has_sound_documents = has_sound_documents && after.any(|line| line.trim() == end);
-            if has_sound_documents {
+            // A here-document that never ends is read as commands. Seeking no later ends keeps the time linear.
+            seeks_ends = seeks_ends && after.any(|line| line.trim() == end);
+            if seeks_ends {
                 lines = after;
             }
         }
@@ -52,8 +53,8 @@ fn end_of_here_document(command: &[String]) -> Option<&str> {
     end.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some(end)
 }
 
-fn commands_of_line(line: &str) -> Vec<Command> {
-    let (mut commands, mut command) = (Vec::new(), Command::new());
+fn commands_of_line(line: &str) -> Vec<CommandWords> {
+    let (mut commands, mut command) = (Vec::new(), CommandWords::new());
     let mut word: Option<String> = None;
     let (mut quote, mut depth) = (None, 0_usize);
     let mut chars = line.chars();

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::files::{File, Files};
-use super::shell::{self, Command, SHELLS, base_name};
+use super::files::{File, ImageFiles};
+use super::shell::{self, CommandWords, SHELLS, base_name};
 use super::step_down;
 
 /// What a runtime sets if the image doesn't.
@@ -24,7 +24,7 @@ const MOST_WORDS: usize = 4096;
 const MOST_USERS: usize = 64;
 
 pub struct Startup<'a> {
-    files: Files<'a>,
+    files: ImageFiles<'a>,
     working_dir: &'a str,
     variables: BTreeMap<String, String>,
     scripts_read: BTreeSet<String>,
@@ -38,7 +38,7 @@ pub struct Startup<'a> {
 }
 
 impl<'a> Startup<'a> {
-    pub fn follow(files: Files<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
+    pub fn follow(files: ImageFiles<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
         let pairs = env.iter().filter_map(|pair| pair.split_once('='));
         let variables = [("PATH", USUAL_PATH)].into_iter().chain(pairs).map(|(a, b)| (a.into(), b.into())).collect();
         let (scripts_read, programs, not_found, users) = Default::default();
@@ -90,8 +90,8 @@ impl<'a> Startup<'a> {
 
     /// Passes over a wrapper's own options and operands, whatever they are.
     fn run_first_program(&mut self, words: &[String], depth: usize) {
-        let seems_one = |word: &str| SHELLS.contains(&word) || word.starts_with(['.', '$']) && word.contains('/');
-        let first = words.iter().position(|word| seems_one(word) || self.program(word).is_some());
+        let seems_a_program = |word: &str| SHELLS.contains(&word) || word.starts_with(['.', '$']) && word.contains('/');
+        let first = words.iter().position(|word| seems_a_program(word) || self.program(word).is_some());
         self.run(&words[first.unwrap_or(words.len())..], depth + 1);
     }
 
@@ -147,8 +147,8 @@ impl<'a> Startup<'a> {
         command
     }
 
-    fn expand(&self, command: &[String]) -> Command {
-        let mut words = Command::new();
+    fn expand(&self, command: &[String]) -> CommandWords {
+        let mut words = CommandWords::new();
         for word in command {
             if words.len() > MOST_WORDS {
                 break;
@@ -182,8 +182,11 @@ impl<'a> Startup<'a> {
 
     fn file(&mut self, path: &str) -> Option<File<'a>> {
         self.lookups += 1;
+        if self.lookups >= MOST_LOOKUPS {
+            return None;
+        }
         let base = if path.starts_with('/') { "" } else { self.working_dir };
-        (self.lookups < MOST_LOOKUPS).then(|| self.files.file(&format!("{base}/{path}")))?
+        self.files.file(&format!("{base}/{path}"))
     }
 }
 
