@@ -39,6 +39,10 @@ impl PolicyFile {
         Self::new(Source::new(name, text), &folder.join(key), folder)
     }
 
+    pub(super) fn is_blank(&self) -> bool {
+        self.source.text.trim_start_matches('\u{feff}').trim_ascii().is_empty()
+    }
+
     /// A key may have the name of a file and another text.
     fn is(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|file| file.source.text.trim_start_matches('\u{feff}'));

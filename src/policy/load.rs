@@ -10,7 +10,7 @@ use super::written::{API_VERSION, KIND};
 use crate::decode::{Invalid, Within};
 use crate::error::Error;
 use crate::k8s::{Cluster, resource};
-use crate::report::Id;
+use crate::report::{Finding, Id};
 use crate::source::Source;
 use crate::yaml::{self, Cursor, Dialect};
 
@@ -39,6 +39,9 @@ impl Policy {
         // A key changes only with its ConfigMap, so it is no source of its own.
         if config_map.is_none() {
             self.sources.push(file.source.clone());
+        }
+        if file.is_blank() {
+            self.notes.push(Finding::note(Id::EmptyPolicy, format!("the policy {} is empty", file.source.name)));
         }
         self.files.enter(file, named_by);
         self.add_documents(&file.source, &file.folder, config_map)?;

@@ -80,6 +80,10 @@ catalog! {
     "The variable is read only where no flag names a policy, so the one that it names doesn't apply to this run."
     "if it should, name it in `extends`, or in a `--config` before the others";
 
+    EmptyPolicy "empty-policy" Input kept "A policy file is empty"
+    "It changes nothing. A shell leaves such a file behind when a command like `caulk try > proven.yaml` fails."
+    "make the file again; if it is meant to be empty, put a comment in it";
+
     EmptyInput "empty-input" Input "There is nothing to check"
     "The command before caulk has most likely failed, and a shell passes that over unless `pipefail` is set."
     "check the command that renders the manifests, and run `set -o pipefail` before it";

@@ -109,6 +109,18 @@ fn a_flag_that_leaves_out_the_variables_policy_gets_a_note() {
     }
 }
 
+#[test]
+fn an_empty_policy_is_noted_unless_it_has_a_comment() {
+    for (text, notes) in [("", 1), ("\u{feff}\r\n", 1), ("# nothing yet\n", 0)] {
+        let files = folder(&[("proven.yaml", text)]);
+        let call = ["-c", "proven.yaml", "--fail-on", "warning", "--report", "r.json"];
+        let ran = run(caulk(&call).current_dir(&files), web());
+        assert_eq!(findings(&yaml(&read(files.path().join("r.json"))), "empty-policy").len(), notes, "{text:?}");
+        assert_eq!(ran.stderr.contains("the policy proven.yaml is empty"), notes == 1);
+        assert_eq!(ran.ok(), web());
+    }
+}
+
 fn mark(output: &str) -> Value {
     objects(output)[0]["metadata"]["annotations"]["caulk.dev/policy"].clone()
 }

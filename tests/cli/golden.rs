@@ -132,6 +132,7 @@ fn every_finding_has_a_case_that_gives_it() {
             "budget-exists",
             "config-replaced",
             "empty-input",
+            "empty-policy",
             "existing-elsewhere",
             "gap",
             "image-unreadable",
