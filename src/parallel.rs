@@ -1,6 +1,15 @@
 //! Spreads work over the cores, once there is enough of it to pay for starting threads.
 
-use rayon::iter::{IntoParallelIterator, ParallelIterator};
+use std::sync::LazyLock;
+
+use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// `None` where a limit on processes or memory allows no more threads. rayon's own pool would panic there.
+static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| ThreadPoolBuilder::new().build().ok());
+
+/// Neighbouring items share what they have in common, which takes some number of them to pay.
+const SHORTEST_RUN: usize = 32;
 
 /// How much work there is, in a unit that its caller has at hand.
 #[derive(Clone, Copy)]
@@ -21,7 +30,7 @@ impl Load {
 /// Maps `items`, keeping their order.
 pub fn map<I, T, R>(load: Load, items: I, work: impl Fn(T) -> R + Sync + Send) -> Vec<R>
 where
-    I: IntoIterator<Item = T> + IntoParallelIterator<Item = T>,
+    I: IntoIterator<Item = T> + IntoParallelIterator<Item = T, Iter: IndexedParallelIterator> + Send,
     R: Send,
 {
     map_with(load, items, || (), |(), item| work(item))
@@ -35,11 +44,19 @@ pub fn map_with<I, T, S, R>(
     work: impl Fn(&mut S, T) -> R + Sync + Send,
 ) -> Vec<R>
 where
-    I: IntoIterator<Item = T> + IntoParallelIterator<Item = T>,
+    I: IntoIterator<Item = T> + IntoParallelIterator<Item = T, Iter: IndexedParallelIterator> + Send,
     R: Send,
 {
-    if load.is_heavy() {
-        return items.into_par_iter().map_init(start, work).collect();
+    if load.is_heavy()
+        && let Some(threads) = &*THREADS
+    {
+        /// So many for each thread that none waits long for the last.
+        const RUNS: usize = 16;
+        return threads.install(|| {
+            let items = items.into_par_iter();
+            let longest_run = items.len().div_ceil(RUNS * threads.current_num_threads());
+            items.with_max_len(longest_run.max(SHORTEST_RUN)).map_init(start, work).collect()
+        });
     }
     let mut own = start();
     items.into_iter().map(|item| work(&mut own, item)).collect()

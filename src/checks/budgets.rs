@@ -65,7 +65,7 @@ pub fn judge(surroundings: &Surroundings<'_>) -> Vec<Finding> {
     let mut last_budgets: HashMap<usize, Budget<'_>> = HashMap::default();
     for coverage in surroundings.coverages() {
         let Some(first) = coverage.all_workloads().next() else { continue };
-        let pods = Pods::of(&coverage, surroundings);
+        let pods = CoveredPods::of(&coverage, surroundings);
         let mut overlap = coverage.all_workloads().find_map(|shared| Some((shared, *last_budgets.get(&shared.id)?)));
         for &budget in &coverage.budgets {
             let faults = [
@@ -87,7 +87,7 @@ pub fn judge(surroundings: &Surroundings<'_>) -> Vec<Finding> {
 }
 
 /// What the pods under some budgets amount to.
-struct Pods<'a> {
+struct CoveredPods<'a> {
     /// The workload of the release that the budgets are most likely meant for.
     owner: Option<&'a Workload<'a>>,
     /// The fewest that keep running.
@@ -102,7 +102,7 @@ struct Pods<'a> {
     has_withheld_hooks: bool,
 }
 
-impl<'a> Pods<'a> {
+impl<'a> CoveredPods<'a> {
     fn of(coverage: &Coverage<'a>, surroundings: &Surroundings<'_>) -> Self {
         let (mut lasting, mut unscaled, mut count) = (Vec::new(), Vec::new(), 0_i64);
         for workload in coverage.all_workloads() {

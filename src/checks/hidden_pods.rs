@@ -107,7 +107,9 @@ pub fn find(object: &Value) -> Option<HiddenPods> {
 
 /// The first place below `value` for which `find_here` names the rest of a path.
 fn search(value: &Value, find_here: &impl Fn(&Value) -> Option<Path>) -> Option<Path> {
-    if let Some(path) = find_here(value) {
+    if value.is_map()
+        && let Some(path) = find_here(value)
+    {
         return Some(path);
     }
     for (key, child) in value.entries().iter().filter(|(_, child)| child.has_children()) {
@@ -121,9 +123,12 @@ fn search(value: &Value, find_here: &impl Fn(&Value) -> Option<Path>) -> Option<
 
 fn holds_containers(value: &Value) -> Option<Path> {
     let is_container = |item: &Value| item["name"].or(&item["image"]).is_set();
-    let list =
-        ["containers", "initContainers"].into_iter().find(|list| value[list].items().iter().any(is_container))?;
-    Some(Path::of(&[list]))
+    for (name, list) in [("containers", &value["containers"]), ("initContainers", &value["initContainers"])] {
+        if list.items().iter().any(is_container) {
+            return Some(Path::of(&[name]));
+        }
+    }
+    None
 }
 
 fn has_pod_settings(value: &Value) -> Option<Path> {

@@ -158,8 +158,12 @@ pub fn elects_a_leader(container: Container<'_>, workload: &Workload<'_>, surrou
 
 /// For the name of the switch itself, and not of a setting such as a lease's duration: the value that means "on".
 fn election_switch(name: &str) -> Option<bool> {
+    const WORD: &str = "leaderelect";
+    if name.len() < WORD.len() {
+        return None;
+    }
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    let (before, after) = letters.split_once("leaderelect")?;
+    let (before, after) = letters.split_once(WORD)?;
     match after.strip_prefix("ion").unwrap_or(after) {
         "" | "enable" | "enabled" => Some(!["disable", "skip", "no"].iter().any(|word| before.ends_with(word))),
         "disable" | "disabled" => Some(false),

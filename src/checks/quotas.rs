@@ -72,7 +72,7 @@ fn measure(name: &str) -> Result<Measure, Invalid> {
 }
 
 fn caps(written: &BTreeMap<Text, QuantityField>) -> Result<Caps, Invalid> {
-    let cap = |name: &str, amount: &str| Ok((measure(name)?, amount.trim().parse().map_err(Invalid::of)?));
+    let cap = |name: &str, amount: &str| Ok((measure(name)?, amount.trim().parse::<Quantity>()?));
     written.iter().map(|(name, amount)| cap(name, &amount.0).at(name)).collect()
 }
 

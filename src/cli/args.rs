@@ -39,20 +39,27 @@ pub struct Args {
     pub command: Option<Command>,
 }
 
+// Tried first, since building the flags of every command would take a tenth of the filter's time on a typical chart.
+#[derive(Parser)]
+struct FilterArgs {
+    #[command(flatten)]
+    options: Options,
+}
+
 // Not a global flag, since clap would let those after a command hide those before it.
 #[derive(Default, clap::Args)]
 pub struct Configs {
     /// A policy, or a mounted ConfigMap; later ones refine earlier ones [env: CAULK_CONFIG]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
     config: Vec<PathBuf>,
-    #[command(flatten)]
-    installation: Installation,
 }
 
 #[derive(Default, clap::Args)]
 pub struct Options {
     #[command(flatten)]
     configs: Configs,
+    #[command(flatten)]
+    pub installation: Installation,
     /// Where objects without a namespace will land; never written onto them
     #[arg(short, long, global = true, value_name = "NS", value_parser = names::namespace)]
     namespace: Option<Text>,
@@ -86,8 +93,11 @@ enum FailOn {
 impl Args {
     /// Reads the process's arguments. For `--help` and `--version`, it prints them and exits.
     pub fn read() -> Result<Self, Error> {
-        let mut args = Self::try_parse()
-            .map_err(|error| if error.use_stderr() { misuse(&error, &Self::command()) } else { error.exit() })?;
+        let mut args = match FilterArgs::try_parse() {
+            Ok(FilterArgs { options }) => Self { options, command: None },
+            Err(_) => Self::try_parse()
+                .map_err(|error| if error.use_stderr() { misuse(&error, &Self::command()) } else { error.exit() })?,
+        };
         let later = match &mut args.command {
             Some(Command::Check { configs, .. } | Command::Images { configs, .. } | Command::Diff { configs, .. }) => {
                 configs
@@ -100,12 +110,15 @@ impl Args {
             _ => &mut Configs::default(),
         };
         args.options.configs.config.append(&mut later.config);
-        args.options.configs.installation.append(&mut later.installation);
-        args.options.installation().check(match args.command {
+        let kind = match &mut args.command {
             None => CommandKind::Filter,
-            Some(Command::Check { .. } | Command::Diff { .. }) => CommandKind::CheckOrDiff,
+            Some(Command::Check { installation, .. } | Command::Diff { installation, .. }) => {
+                args.options.installation.append(installation);
+                CommandKind::CheckOrDiff
+            }
             Some(_) => CommandKind::Other,
-        })?;
+        };
+        args.options.installation.check(kind)?;
         Ok(args)
     }
 }
@@ -144,10 +157,6 @@ impl Options {
         Ok(policy)
     }
 
-    pub fn installation(&self) -> &Installation {
-        &self.configs.installation
-    }
-
     pub fn report(&self) -> Option<PathBuf> {
         self.report.clone().or_else(|| path_in("CAULK_REPORT"))
     }
@@ -181,6 +190,8 @@ pub enum Command {
     Check {
         #[command(flatten)]
         configs: Configs,
+        #[command(flatten)]
+        installation: Installation,
         /// Files and folders; with none, or for `-`, standard input
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
@@ -195,6 +206,8 @@ pub enum Command {
     Diff {
         #[command(flatten)]
         configs: Configs,
+        #[command(flatten)]
+        installation: Installation,
         /// Files and folders; with none, or for `-`, standard input
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,

@@ -47,7 +47,7 @@ fn read_sources(paths: &[PathBuf]) -> Result<Vec<Arc<Source>>, Error> {
 
 /// Tells `input`, which came from `paths`, how and where it will be installed.
 fn install(input: &mut Input, paths: &[PathBuf], options: &Options) -> Result<(), Error> {
-    let Installation { existing, host } = options.installation();
+    let Installation { existing, host } = &options.installation;
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
     if has_stdin(existing) && (paths.is_empty() || has_stdin(paths)) {
         let message = "`--existing` can't read standard input, as the manifests come from there";
@@ -77,7 +77,11 @@ pub fn answer(
     tell: impl FnOnce(Option<&Input>, &Report) -> Result<Status, Error>,
 ) -> Result<Status, Error> {
     let given = options.policy();
-    let (input, status) = match read(paths, given.as_ref().unwrap_or(&Policy::default())) {
+    let input = match &given {
+        Ok(policy) => read(paths, policy),
+        Err(_) => read(paths, &Policy::default()),
+    };
+    let (input, status) = match input {
         Ok(mut input) => {
             let status = given.and_then(|given| {
                 install(&mut input, paths, options)?;

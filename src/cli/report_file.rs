@@ -15,7 +15,7 @@ pub fn save(report: &Report, options: &Options) -> Result<(), Error> {
         let help = "name a file; `caulk check --format json` prints a report";
         return refuse("the report can't go to `-`, as standard output is taken".into(), help);
     }
-    let is_read = is_among(&path, &options.configs()) || is_among(&path, &options.installation().existing);
+    let is_read = is_among(&path, &options.configs()) || is_among(&path, &options.installation.existing);
     if is_read || holds_objects(&path) {
         let message = format!("the report would overwrite or join a policy or manifests at {}", path.display());
         return refuse(message, "give `--report` a path of its own");

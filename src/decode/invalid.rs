@@ -8,6 +8,7 @@ use crate::k8s::BadVersion;
 use crate::k8s::image::BadImage;
 use crate::k8s::names::BadNamespace;
 use crate::k8s::quantity::BadQuantity;
+use crate::k8s::selector::BadSelector;
 use crate::value::Path;
 use crate::words;
 
@@ -44,11 +45,6 @@ impl Invalid {
         Self { mistake: Mistake::UnknownKey, ..invalid }.at(key)
     }
 
-    /// For an error that is only text, as [`serde::de::Error::custom`] takes it. One that has parts converts with `From`.
-    pub fn of(error: impl fmt::Display) -> Self {
-        serde::de::Error::custom(error)
-    }
-
     pub fn is_unknown_key(&self) -> bool {
         self.mistake == Mistake::UnknownKey
     }
@@ -68,6 +64,12 @@ impl From<BadNamespace> for Invalid {
 
 impl From<BadQuantity> for Invalid {
     fn from(bad: BadQuantity) -> Self {
+        Self::new(bad.message, bad.help)
+    }
+}
+
+impl From<BadSelector> for Invalid {
+    fn from(bad: BadSelector) -> Self {
         Self::new(bad.message, bad.help)
     }
 }

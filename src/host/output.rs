@@ -9,12 +9,12 @@ use crate::error::Error;
 use crate::k8s::resource::{self, SOURCE_COMMENT};
 use crate::parallel::{self, Load};
 use crate::release::{Object, Origin};
-use crate::report::{Id, Report, krm};
-use crate::value::{NULL, Value};
+use crate::report::{Finding, Id, Report, krm};
+use crate::value::{NULL, Pool, Value};
 use crate::yaml::{self, Document};
 
 /// The whole text, in parts. Joining them would double the memory that a large one takes.
-pub type Output<'a> = Vec<Cow<'a, str>>;
+pub type TextParts<'a> = Vec<Cow<'a, str>>;
 
 /// The objects of a release, in the order in which they are written.
 struct Arrangement<'a> {
@@ -141,7 +141,7 @@ impl<'a> Piece<'a> {
 
 impl Input {
     /// A stream, with each new object beside the one that it is for.
-    pub(super) fn write_stream(&self, items: &[Item<'_>], objects: &[Object]) -> Result<Output<'_>, Error> {
+    pub(super) fn write_stream(&self, items: &[Item<'_>], objects: &[Object]) -> Result<TextParts<'_>, Error> {
         let arrangement = Arrangement::new(objects);
         let size = self.documents.iter().map(|document| document.text().len()).sum();
         let write = |at| self.write_document(at, items.partition_point(|item| item.document < at), &arrangement);
@@ -198,11 +198,11 @@ impl Input {
     }
 
     /// Pieces that were neighbours in the input are joined as they were. Any others get what must stand between them.
-    fn join<'a>(&'a self, pieces: impl Iterator<Item = Piece<'a>>) -> Output<'a> {
+    fn join<'a>(&'a self, pieces: impl Iterator<Item = Piece<'a>>) -> TextParts<'a> {
         let first = self.documents.first();
         let is_json = first.is_some() && self.documents.iter().all(Document::is_json);
         let line_break = first.map_or("\n", Document::line_break);
-        let mut parts: Output<'a> = vec![first.map_or("", Document::byte_order_mark).into()];
+        let mut parts: TextParts<'a> = vec![first.map_or("", Document::byte_order_mark).into()];
         let mut previous: Option<Option<usize>> = None;
         for piece in pieces {
             let original = piece.original;
@@ -233,16 +233,16 @@ impl Input {
         objects: Option<&[Object]>,
         report: &Report,
         items: &[Item<'_>],
-    ) -> Result<Output<'a>, Error> {
+    ) -> Result<TextParts<'a>, Error> {
         let mut value = match objects.map(Arrangement::new) {
             Some(arrangement) => arrangement.rebuild_whole(list.value()).list,
             None => list.value().clone(),
         };
         let object = |id: Option<usize>| id.and_then(|id| items.get(id)).map_or(&NULL, |item| item.cursor.value);
         let others = value["results"].items().iter().filter(|result| !krm::is_ours(result)).cloned();
-        let results = Value::list(
-            others.chain(report.findings.iter().map(|finding| krm::result(finding, object(finding.object())))),
-        );
+        let mut pool = Pool::for_load(Load::Objects(report.findings.len()));
+        let result = |finding: &Finding| pool.share(&krm::result(finding, object(finding.object())), &NULL);
+        let results = Value::list(others.chain(report.findings.iter().map(result)));
         if results.items() != value["results"].items() {
             value = value.with("results", results);
         }

@@ -3,14 +3,14 @@
 use k8s_openapi::jiff::civil::Date;
 
 use super::input::{Input, Item};
-use super::output::Output;
+use super::output::TextParts;
 use super::{helm3, package};
 use crate::error::Error;
 use crate::k8s::{Cluster, resource};
 use crate::pipeline::{self, ImageUse, Outcome};
 use crate::policy::Policy;
 use crate::release::{Release, Situation};
-use crate::report::{Id, Report, redact};
+use crate::report::{self, Id, Report};
 use crate::source::Source;
 use crate::value::Text;
 
@@ -76,20 +76,20 @@ impl Input {
         self.locate(&items, &release.objects, &mut report);
         explain_hidden_crds(&release, &mut report);
         helm3::explain_hooks(&release, &mut report);
-        redact::copies_in(&mut report.changes, |id| &release.objects[id].original);
+        report::hide_copied_secrets(&mut report.changes, |id| &release.objects[id].original);
         Run { input: self, items, release, report }
     }
 
     /// What a run writes that mends nothing: for a ResourceList its items as they came, with results.
-    pub fn unchanged(&self, report: &Report) -> Result<Output<'_>, Error> {
+    pub fn unchanged(&self, report: &Report) -> Result<TextParts<'_>, Error> {
         self.resource_list()
-            .map_or(Ok(Output::new()), |list| self.write_resource_list(list, None, report, &self.items()))
+            .map_or(Ok(TextParts::new()), |list| self.write_resource_list(list, None, report, &self.items()))
     }
 }
 
 impl Run<'_> {
     /// The mended manifests, in the form that they came in.
-    pub fn output(&self) -> Result<Output<'_>, Error> {
+    pub fn output(&self) -> Result<TextParts<'_>, Error> {
         match self.input.resource_list() {
             Some(list) => {
                 let objects = package::beside_their_workloads(&self.release.objects, &self.items);

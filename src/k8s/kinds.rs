@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::layouts::Layout;
+use super::layouts::OperatorLayout;
 use super::{pod_view, resource};
 use crate::value::{Path, Step, Text, Value};
 
@@ -32,7 +32,7 @@ pub struct WorkloadKind {
     /// Where the pod templates are, with `*` for the items of a list. Each is a workload of its own to the keys.
     pub templates: Vec<Path>,
     /// For a kind that has no template, where the parts of one are.
-    pub layout: Option<&'static Layout>,
+    pub layout: Option<&'static OperatorLayout>,
     /// Whether a policy named the kind. An operator completes such templates, so they may be partial.
     pub is_custom: bool,
     /// The number of pods; for a batch kind, its parallelism.
@@ -106,7 +106,7 @@ fn built_in(&(group, kind, class, holder, controller_labels): &Row) -> WorkloadK
 }
 
 impl WorkloadKind {
-    pub fn of_layout(layout: &'static Layout) -> Self {
+    pub fn of_layout(layout: &'static OperatorLayout) -> Self {
         Self {
             group: layout.group.into(),
             kind: layout.kind.into(),

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::selector::{Requirement, Test};
-use super::{Selector, Workload};
+use super::selector::{Requirement, Selector, Test};
+use super::workload::Workload;
 use crate::value::Text;
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use crate::value::Value;
 
 /// Paths are keys with spaces between them.
 #[derive(Debug)]
-pub struct Layout {
+pub struct OperatorLayout {
     pub group: &'static str,
     pub kind: &'static str,
     /// The name of the container that the operator makes.
@@ -26,7 +26,7 @@ pub struct Layout {
     pub is_confined: bool,
 }
 
-const PROMETHEUS: Layout = Layout {
+const PROMETHEUS: OperatorLayout = OperatorLayout {
     group: "monitoring.coreos.com",
     kind: "Prometheus",
     container: "prometheus",
@@ -52,22 +52,26 @@ const PROMETHEUS: Layout = Layout {
     is_confined: true,
 };
 
-pub static KNOWN: [Layout; 5] = [
+pub static KNOWN: [OperatorLayout; 5] = [
     PROMETHEUS,
-    Layout { kind: "PrometheusAgent", fixed_label: Some(("app.kubernetes.io/name", "prometheus-agent")), ..PROMETHEUS },
-    Layout {
+    OperatorLayout {
+        kind: "PrometheusAgent",
+        fixed_label: Some(("app.kubernetes.io/name", "prometheus-agent")),
+        ..PROMETHEUS
+    },
+    OperatorLayout {
         kind: "Alertmanager",
         container: "alertmanager",
         fixed_label: Some(("app.kubernetes.io/name", "alertmanager")),
         ..PROMETHEUS
     },
-    Layout {
+    OperatorLayout {
         kind: "ThanosRuler",
         container: "thanos-ruler",
         fixed_label: Some(("app.kubernetes.io/name", "thanos-ruler")),
         ..PROMETHEUS
     },
-    Layout {
+    OperatorLayout {
         group: "postgresql.cnpg.io",
         kind: "Cluster",
         container: "postgres",
@@ -90,7 +94,7 @@ pub static KNOWN: [Layout; 5] = [
     },
 ];
 
-pub fn find(group: &str, kind: &str) -> Option<&'static Layout> {
+pub fn find(group: &str, kind: &str) -> Option<&'static OperatorLayout> {
     KNOWN.iter().find(|layout| layout.group == group && layout.kind == kind)
 }
 

@@ -5,8 +5,9 @@ use crate::value::Text;
 pub const LONGEST_LABEL: usize = 63;
 pub const LONGEST_SUBDOMAIN: usize = 253;
 
-fn is_word(text: &str, is_letter: fn(&u8) -> bool, inner: &[u8]) -> bool {
-    let bytes = text.as_bytes();
+#[inline]
+fn is_word(text: &(impl AsRef<[u8]> + ?Sized), is_letter: impl Fn(&u8) -> bool, inner: &[u8]) -> bool {
+    let bytes = text.as_ref();
     let is_edge = |byte: &u8| is_letter(byte) || byte.is_ascii_digit();
     bytes.first().is_some_and(is_edge)
         && bytes.last().is_some_and(is_edge)
@@ -41,7 +42,8 @@ pub fn namespace(text: &str) -> Result<Text, BadNamespace> {
 
 /// What most objects may be called.
 pub fn is_dns_subdomain(text: &str) -> bool {
-    text.len() <= LONGEST_SUBDOMAIN && text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-"))
+    let mut parts = text.as_bytes().split(|&byte| byte == b'.');
+    text.len() <= LONGEST_SUBDOMAIN && parts.all(|part| is_word(part, u8::is_ascii_lowercase, b"-"))
 }
 
 pub fn is_label_value(text: &str) -> bool {

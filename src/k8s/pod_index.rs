@@ -1,7 +1,9 @@
 //! Finds the workloads whose pods a selector matches, without trying them all.
 
-use super::selector::{Requirement, Test};
-use super::{Scoped, Selector, Workload, kinds};
+use super::kinds;
+use super::scoped::Scoped;
+use super::selector::{Requirement, Selector, Test};
+use super::workload::Workload;
 use crate::value::Text;
 
 #[derive(Clone, PartialEq, Eq, Hash)]

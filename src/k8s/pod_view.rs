@@ -3,7 +3,7 @@
 //! While keys work on it, the template stands in the resource under [`KEY`]. The rest of the resource stays as it was
 //! meanwhile, so gathering again tells what they changed.
 
-use super::layouts::Layout;
+use super::layouts::OperatorLayout;
 use super::resource;
 use crate::value::{NULL, Path, Step, Value, map};
 
@@ -13,7 +13,7 @@ pub fn path(keys: &str) -> Path {
     Path::of(&Vec::from_iter(keys.split(' ')))
 }
 
-impl Layout {
+impl OperatorLayout {
     pub fn with_view(&self, object: &Value) -> Value {
         object.with(KEY, self.gather(object))
     }

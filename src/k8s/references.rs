@@ -106,13 +106,13 @@ fn fields_of(kind: &str) -> &'static [ReferenceField] {
 
 /// The objects that a pod needs.
 pub fn of_pod<'a>(workload: &'a Workload<'_>) -> Vec<Reference<'a>> {
-    let mut found = Vec::new();
+    let (spec, mut found) = (workload.spec(), Vec::new());
     for (kind, keys) in OF_POD {
-        collect(workload.spec(), workload.spec_path(&[]), kind, keys, &mut found);
+        collect(spec, &|| workload.spec_path(&[]), kind, keys, &mut found);
     }
-    for role in Role::ALL {
+    for list in Role::ALL.map(Role::list).into_iter().filter(|list| spec[list].has_children()) {
         for (kind, keys) in OF_CONTAINER {
-            collect(&workload.spec()[role.list()], workload.spec_path(&[role.list()]), kind, keys, &mut found);
+            collect(&spec[list], &|| workload.spec_path(&[list]), kind, keys, &mut found);
         }
     }
     found
@@ -122,7 +122,7 @@ pub fn of_pod<'a>(workload: &'a Workload<'_>) -> Vec<Reference<'a>> {
 pub fn of_object(object: &Value) -> Vec<Reference<'_>> {
     let mut found = Vec::new();
     for (kind, keys) in fields_of(resource::kind(object)) {
-        collect(object, Path::default(), kind, keys, &mut found);
+        collect(object, &Path::default, kind, keys, &mut found);
     }
     if resource::group(object) == resource::RBAC_GROUP {
         for (at, rule) in object["rules"].items().iter().enumerate() {
@@ -132,17 +132,18 @@ pub fn of_object(object: &Value) -> Vec<Reference<'_>> {
     found
 }
 
-fn collect<'a>(value: &'a Value, path: Path, kind: &str, keys: &str, found: &mut Vec<Reference<'a>>) {
+/// `path` gives the place of `value`, which is only needed where a reference is found.
+fn collect<'a>(value: &'a Value, path: &dyn Fn() -> Path, kind: &str, keys: &str, found: &mut Vec<Reference<'a>>) {
     for (at, item) in value.items().iter().enumerate() {
-        collect(item, path.index(at), kind, keys, found);
+        collect(item, &|| path().index(at), kind, keys, found);
     }
     match keys.split_once(' ') {
-        Some((key, rest)) if value[key].has_children() => collect(&value[key], path.key(key), kind, rest, found),
+        Some((key, rest)) if value[key].has_children() => collect(&value[key], &|| path().key(key), kind, rest, found),
         None if !value[keys].str().is_empty() => {
             // Only KEDA lets the kind be left out, and it then means a Deployment.
             let stated = value["kind"].as_text().map_or("Deployment", |kind| kind.as_str());
             let to = Name::new(if kind == STATED { stated } else { kind }, value[keys].str());
-            found.push(Reference { path: path.key(keys), to, holder: value });
+            found.push(Reference { path: path().key(keys), to, holder: value });
         }
         _ => {}
     }

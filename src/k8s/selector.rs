@@ -170,8 +170,20 @@ impl Selector {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("`{0}` is not a label requirement; write one like `app=web`, `tier in (a,b)`, `app` or `!app`")]
-pub struct BadSelector(String);
+#[error("{message}; {help}")]
+pub struct BadSelector {
+    pub message: String,
+    pub help: &'static str,
+}
+
+impl BadSelector {
+    fn new(requirement: &str) -> Self {
+        Self {
+            message: format!("`{requirement}` is not a label requirement"),
+            help: "write one like `app=web`, `tier in (a,b)`, `app` or `!app`",
+        }
+    }
+}
 
 impl std::str::FromStr for Selector {
     type Err = BadSelector;
@@ -186,7 +198,7 @@ impl std::str::FromStr for Selector {
             c == ',' && !in_parentheses
         });
         let requirements =
-            parts.map(str::trim).map(|part| parse_requirement(part).ok_or_else(|| BadSelector(part.into())));
+            parts.map(str::trim).map(|part| parse_requirement(part).ok_or_else(|| BadSelector::new(part)));
         requirements.collect::<Result<_, _>>().map(Self)
     }
 }

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Class, Container, Labels, Resource, Role, Selector, WorkloadKind, resource};
+use super::container::{Container, Role};
+use super::kinds::{Class, WorkloadKind};
+use super::resource::{self, Resource};
+use super::selector::{Labels, Selector};
 use crate::value::{NULL, Path, Step, Text, Value};
 
 #[derive(Clone, Debug)]

@@ -133,11 +133,16 @@ fn finish<'p>(policy: &Policy, release: Release<'p>, mut report: Report) -> Outc
         report.workloads = summary::of_workloads(&release);
         report.policy = Some(policy.digest());
     }
+    point_into_operators_fields(&release, &mut report);
+    Outcome { release, report }
+}
+
+/// Keys see an operator's resource as a pod template, and users don't.
+fn point_into_operators_fields(release: &Release<'_>, report: &mut Report) {
     for subject in report.all_findings_mut().filter_map(|finding| finding.subject.as_mut()) {
         let object = &release.objects[subject.object];
         if let Some(layout) = release.kinds.of(object.value.or(&object.original)).and_then(|kind| kind.layout) {
             subject.path = layout.real_path(&subject.path);
         }
     }
-    Outcome { release, report }
 }

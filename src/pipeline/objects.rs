@@ -4,7 +4,7 @@ use super::matching;
 use crate::k8s::Scoped;
 use crate::k8s::resource::{self, GENERATED_FOR};
 use crate::policy::Policy;
-use crate::release::Release;
+use crate::release::{Object, Release};
 use crate::report::{Cause, Finding, Id, Report};
 use crate::rules::{self, Plan, Rule, WrittenKey};
 use crate::value::{Text, Value};
@@ -59,7 +59,11 @@ fn edit<'p>(
 /// What an earlier run generated for a workload goes when that does.
 pub fn remove_orphans(release: &mut Release<'_>, report: &mut Report) {
     let mut removed = Scoped::default();
-    for object in release.objects.iter().filter(|object| object.value.is_null() && object.original.is_set()) {
+    let is_removed = |object: &&Object| object.value.is_null() && object.original.is_set();
+    if !release.objects.iter().any(|object| is_removed(&object)) {
+        return;
+    }
+    for object in release.objects.iter().filter(is_removed) {
         let identity = release.identity(&object.original);
         removed.insert(identity.namespace(), identity.name().to_string(), ());
     }

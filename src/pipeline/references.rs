@@ -21,7 +21,8 @@ impl<'a> FormerNames<'a> {
     /// `None` if every object still has its name.
     fn new(release: &Release<'_>, unpatched: &'a [Value]) -> Option<Self> {
         let has_moved = |(before, object): (&Value, &Object)| {
-            *before != object.value && !release.identity(before).is(release.identity(&object.value))
+            let is_alike = ["metadata", "kind", "apiVersion"].iter().all(|key| before[*key] == object.value[*key]);
+            !is_alike && !release.identity(before).is(release.identity(&object.value))
         };
         if !unpatched.iter().zip(&release.objects).any(has_moved) {
             return None;

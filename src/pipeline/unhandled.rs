@@ -17,7 +17,8 @@ pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report
         .filter(|workload| workload.is_partial() || workload.containers().next().is_some())
         .map(|workload| workload.id)
         .collect();
-    for (id, object) in release.present().filter(|(id, _)| !handled.contains(id) && !release.objects[*id].is_computed) {
+    let others = release.present().filter(|(id, _)| !handled.contains(id) && !release.objects[*id].is_computed);
+    report.gather(others.collect(), |(id, object), report| {
         let found = match release.kinds.of(object) {
             Some(kind) => without_containers(object, kind),
             None => unserved(object, release).or_else(|| hidden(object)),
@@ -27,7 +28,7 @@ pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report
         {
             report.add(finding.about(id, object, path));
         }
-    }
+    });
 }
 
 fn without_containers(object: &Value, kind: &WorkloadKind) -> Option<(Path, Finding)> {

@@ -116,7 +116,7 @@ fn spec(settings: &Value) -> Result<Value, Invalid> {
 }
 
 fn label_selector(text: &str) -> Result<Value, Invalid> {
-    let selector: Selector = text.parse().map_err(Invalid::of)?;
+    let selector: Selector = text.parse()?;
     selector
         .to_exact_value()
         .ok_or_else(|| Invalid::new("a quota can't select with `<` or `>`", "list the values with `in`"))

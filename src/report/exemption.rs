@@ -4,8 +4,7 @@ use foldhash::HashMap;
 use k8s_openapi::jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
-use super::Finding;
-use super::finding::FileAndLine;
+use super::finding::{FileAndLine, Finding};
 use crate::k8s::Resource;
 use crate::source::Location;
 use crate::value::Text;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::Id;
+use super::catalog::Id;
 use crate::k8s::{Quantity, Resource};
 use crate::source::Location;
 use crate::value::{Path, Text, Value};

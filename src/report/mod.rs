@@ -15,7 +15,7 @@ mod workload;
 use serde::Serialize;
 
 pub use catalog::{About, Id};
-pub use change::{Cause, Change, differing_paths, fields};
+pub use change::{Cause, Change, differing_paths, fields, hide_copied_secrets};
 pub use exemption::{Exemption, Means};
 pub use finding::{Finding, Severity};
 pub use workload::WorkloadSummary;

@@ -1,8 +1,7 @@
 //! Keeps a Secret's values out of reports and diffs. `secrets` keeps them out of quoted lines.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::Change;
 use crate::k8s::resource;
 use crate::value::{Finder, NULL, Path, Text, Value};
 
@@ -14,30 +13,14 @@ pub fn pair(before: &Value, after: &Value) -> (Value, Value) {
     (hide(before, before), hide(&without_copies(after, before, &values(before, after)), before))
 }
 
-/// Hides what earlier changes took out of a Secret, and so [`pair`] knew nothing of. `original` gives an object as it
-/// came in.
-pub fn copies_in<'a>(changes: &mut [Change], original: impl Fn(usize) -> &'a Value) {
-    let (mut secrets, places) = (HashMap::default(), PLACES.map(Path::of));
-    for change in changes.iter_mut().filter(|change| resource::is_secret(original(change.object))) {
-        let secret = original(change.object);
-        let (shown, values) =
-            secrets.entry(change.object).or_insert_with(|| (hide(secret, secret), values(secret, &NULL)));
-        // A key of `data` has only a mask to compare with, and there may be too many to look each up.
-        let is_held = places.iter().any(|place| change.path.below(place).is_some_and(|rest| !rest.is_empty()));
-        let old = if is_held { &NULL } else { shown.at(&change.path) };
-        change.before = without_copies(&change.before, old, values);
-        change.after = without_copies(&change.after, old, values);
-    }
-}
-
 /// Where a Secret has its values. kubectl keeps a copy of the whole object in the annotation.
-const PLACES: [&[&str]; 3] =
+pub const PLACES: [&[&str]; 3] =
     [&["data"], &["stringData"], &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]];
 const OLD: &str = "(hidden)";
 const NEW: &str = "(hidden, new)";
 
 /// The values that two states of a Secret hold, as the text that they would be in a label.
-fn values(before: &Value, after: &Value) -> HashSet<Text> {
+pub fn values(before: &Value, after: &Value) -> HashSet<Text> {
     let mut values = HashSet::default();
     for place in PLACES.map(Path::of) {
         for held in [before.at(&place), after.at(&place)] {
@@ -49,7 +32,7 @@ fn values(before: &Value, after: &Value) -> HashSet<Text> {
 }
 
 /// A patch can copy or move a value anywhere. One that stood there in `original` too is no copy.
-fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -> Value {
+pub fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -> Value {
     match value {
         _ if value == original => value.clone(),
         Value::List(items) => Value::list(items.iter().map(|item| without_copies(item, &Value::Null, values))),
@@ -65,7 +48,7 @@ fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -> Va
     }
 }
 
-fn hide(secret: &Value, original: &Value) -> Value {
+pub fn hide(secret: &Value, original: &Value) -> Value {
     let mask = |value: &Value, old: &Value| Value::from(if value == old { OLD } else { NEW });
     let mut hidden = secret.clone();
     for path in PLACES.map(Path::of) {

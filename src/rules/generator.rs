@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::k8s::resource::{self, ARGO_WAVE, GENERATED_FOR, HELM_TEMPLATE};
 use crate::k8s::{Name, Scoped, Workload, names};
+use crate::parallel::{self, Load};
 use crate::release::{Origin, Release};
 use crate::report::Cause;
 use crate::surroundings::Surroundings;
@@ -32,6 +33,16 @@ pub struct Draft {
     pub origin: Origin,
 }
 
+/// Names are given one after another, and all else about an object can then be settled beside the others.
+struct NamedDraft<'a> {
+    workload: &'a Workload<'a>,
+    draft: Draft,
+    name: Text,
+    /// The object of an earlier run that it replaces.
+    earlier: Option<usize>,
+    cause: Cause,
+}
+
 /// Generates objects of one kind, at most one for each workload.
 pub struct Generator<'a> {
     release: &'a Release<'a>,
@@ -41,7 +52,7 @@ pub struct Generator<'a> {
     /// By workload, what an earlier run generated for it.
     earlier: HashMap<usize, usize>,
     taken: Scoped<Text, ()>,
-    outputs: Vec<Generated>,
+    named: Vec<NamedDraft<'a>>,
 }
 
 impl<'a> Generator<'a> {
@@ -57,7 +68,7 @@ impl<'a> Generator<'a> {
             is_cluster_wide,
             earlier: HashMap::default(),
             taken: Scoped::default(),
-            outputs: Vec::new(),
+            named: Vec::new(),
         };
         for object in release.values().chain(surroundings.neighbours().iter().copied()).filter(|it| is_of_the_kind(it))
         {
@@ -115,47 +126,58 @@ impl<'a> Generator<'a> {
 
     /// Returns the object's name.
     pub fn emit(&mut self, workload: &'a Workload<'a>, draft: Draft, cause: Cause) -> Text {
-        let earlier = self.earlier.remove(&workload.id).map(|id| (id, &self.release.objects[id]));
-        let name = earlier.map_or_else(|| self.name(workload), |(_, object)| resource::name(&object.value).into());
+        let earlier = self.earlier.remove(&workload.id);
+        let name = match earlier {
+            Some(id) => resource::name(&self.release.objects[id].value).into(),
+            None => self.name(workload),
+        };
+        self.named.push(NamedDraft { workload, draft, name: name.clone(), earlier, cause });
+        name
+    }
+
+    fn complete(&self, NamedDraft { workload, draft, name, earlier, cause }: NamedDraft<'_>) -> Generated {
         let mut annotations = draft.annotations.with(GENERATED_FOR, workload.resource().to_string());
         // With these, Helm 4 files the object under its workload's template, and Argo CD applies the two together.
         let template = resource::annotation(&self.release.objects[workload.id].original, HELM_TEMPLATE);
-        for (key, inherited) in
-            [(HELM_TEMPLATE, template), (ARGO_WAVE, resource::annotation(&workload.value, ARGO_WAVE))]
-        {
+        let wave = resource::annotation(&workload.value, ARGO_WAVE);
+        for (key, inherited) in [(HELM_TEMPLATE, template), (ARGO_WAVE, wave)] {
             if inherited.is_set() && annotations[key].is_null() {
                 annotations = annotations.with(key, inherited.stringified());
             }
         }
-        let head = map! {
-            "apiVersion" => draft.api_version,
-            "kind" => self.kind,
-            "metadata" => map! {
-                "name" => name.clone(),
-                "namespace" => resource::namespace(&workload.value).filter(|_| !self.is_cluster_wide).cloned(),
-                "labels" => Some(draft.labels).filter(Value::has_children),
-                "annotations" => annotations,
-            },
+        let metadata = map! {
+            "name" => name,
+            "namespace" => resource::namespace(&workload.value).filter(|_| !self.is_cluster_wide).cloned(),
+            "labels" => Some(draft.labels).filter(Value::has_children),
+            "annotations" => annotations,
         };
-        let value = Value::Map(head.entries().iter().chain(draft.body.entries()).cloned().collect());
-        self.outputs.push(match earlier {
-            Some((id, object)) => {
-                Generated { destination: Destination::Existing(id), value: object.successor(value), cause }
+        let head = [("apiVersion", draft.api_version.into()), ("kind", self.kind.into()), ("metadata", metadata)];
+        let head = head.into_iter().map(|(key, value)| (Text::from(key), value));
+        let value = Value::Map(head.chain(draft.body.entries().iter().cloned()).collect());
+        match earlier {
+            Some(id) => {
+                let value = self.release.objects[id].successor(value);
+                Generated { destination: Destination::Existing(id), value, cause }
             }
             None => Generated { destination: Destination::New(draft.origin), value, cause },
-        });
-        name
+        }
     }
 
     /// What was emitted, and the removal of what an earlier run generated and this one didn't.
     pub fn finish(mut self, id: &'static str) -> Vec<Generated> {
+        let named = std::mem::take(&mut self.named);
+        let mut generated = parallel::map(Load::Objects(named.len()), named, |draft| self.complete(draft));
         let mut stale: Vec<_> = self.superseded().collect();
         stale.sort_unstable();
         let cause = Cause { id, reason: "its workload no longer qualifies".into(), rule: Text::default() };
-        let removal =
-            |id| Generated { destination: Destination::Existing(id), value: Value::Null, cause: cause.clone() };
-        self.outputs.extend(stale.into_iter().map(removal));
-        self.outputs
+        for id in stale {
+            generated.push(Generated {
+                destination: Destination::Existing(id),
+                value: Value::Null,
+                cause: cause.clone(),
+            });
+        }
+        generated
     }
 }
 

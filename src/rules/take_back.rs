@@ -61,7 +61,7 @@ fn restore(value: &mut Value, before: &Value, path: &Path) {
         (Some(Value::Map(map)), Step::Key(key)) if before.at(&parent).entries().iter().any(|(name, _)| name == key) => {
             map.insert(key, old);
         }
-        (Some(Value::Map(map)), Step::Key(key)) => _ = map.remove(key),
+        (Some(Value::Map(map)), Step::Key(key)) => map.remove(key),
         (Some(Value::List(items)), Step::Index(place)) if *place < items.len() => match old {
             Value::Null => _ = items.remove(*place),
             old => items.make_mut()[*place] = old,

@@ -41,6 +41,7 @@ pub struct Surroundings<'a> {
     /// The ids of autoscalers, by their target.
     autoscalers: OnceLock<Scoped<Name, usize>>,
     services: OnceLock<services::ServiceIndex>,
+    headless_services: OnceLock<services::ServiceIndex>,
     grants: OnceLock<grants::GrantIndex>,
     /// By the id of a ConfigMap or Secret.
     checksums: OnceLock<Vec<configs::Checksum>>,
@@ -63,6 +64,7 @@ impl<'a> Surroundings<'a> {
             limit_ranges: OnceLock::new(),
             autoscalers: OnceLock::new(),
             services: OnceLock::new(),
+            headless_services: OnceLock::new(),
             grants: OnceLock::new(),
             checksums: OnceLock::new(),
             has_changed_configs: OnceLock::new(),

@@ -12,7 +12,16 @@ pub(super) type ServiceIndex = Scoped<Option<(Text, Text)>, usize>;
 
 impl<'a> Surroundings<'a> {
     pub fn services_of(&self, workload: &Workload<'_>) -> Vec<&'a Value> {
-        let index = self.services.get_or_init(|| index(self.release));
+        self.selecting(workload, self.services.get_or_init(|| index(self.release, |_| true)))
+    }
+
+    /// They are few, so asking for them alone spares most runs the index of all.
+    pub fn headless_services_of(&self, workload: &Workload<'_>) -> Vec<&'a Value> {
+        let is_headless = |service: &Value| service["spec"]["clusterIP"].str() == "None";
+        self.selecting(workload, self.headless_services.get_or_init(|| index(self.release, is_headless)))
+    }
+
+    fn selecting(&self, workload: &Workload<'_>, index: &ServiceIndex) -> Vec<&'a Value> {
         let labels = workload.template_labels().iter().map(|(key, value)| Some((key.clone(), value)));
         let mut services = Vec::new();
         for label in labels.chain([None]) {
@@ -27,14 +36,15 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn index(release: &Release<'_>) -> ServiceIndex {
-    let services = || release.of_kind("", "Service").filter(|(_, service)| service["spec"]["selector"].has_children());
+fn index(release: &Release<'_>, is_wanted: fn(&Value) -> bool) -> ServiceIndex {
+    let selects = |service: &Value| service["spec"]["selector"].has_children();
+    let services: Vec<_> = release.of_kind("", "Service").filter(|(_, it)| is_wanted(it) && selects(it)).collect();
     let mut uses: HashMap<(Text, Text), usize> = HashMap::default();
-    for label in services().flat_map(|(_, service)| fixed_labels(service)) {
+    for label in services.iter().flat_map(|(_, service)| fixed_labels(service)) {
         *uses.entry(label).or_default() += 1;
     }
     let mut index = ServiceIndex::default();
-    for (id, service) in services() {
+    for (id, service) in services {
         let rarest = fixed_labels(service).min_by_key(|label| uses.get(label));
         index.insert(release.cluster.namespace_of(service), rarest, id);
     }

@@ -55,9 +55,7 @@ impl Value {
 
     /// A map of the entries that aren't null. The keys must be distinct.
     pub fn of_set_entries(entries: impl IntoIterator<Item = (Text, Self)>) -> Self {
-        // Gathered first, so that the map is allocated at its exact size.
-        let set: Vec<_> = entries.into_iter().filter(|(_, value)| value.is_set()).collect();
-        Self::Map(set.into_iter().collect())
+        Self::Map(entries.into_iter().filter(|(_, value)| value.is_set()).collect())
     }
 
     pub fn is_null(&self) -> bool {

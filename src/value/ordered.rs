@@ -3,8 +3,8 @@
 //! [`Finder`] and [`MapEditor`] cover the large ones.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
-use ecow::EcoVec;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use super::{NULL, Text, Value};
 
 #[derive(Clone, Debug, Default)]
-pub struct Map(EcoVec<(Text, Value)>);
+pub struct Map(Arc<[(Text, Value)]>);
 
 impl Map {
     pub fn entries(&self) -> &[(Text, Value)] {
@@ -26,19 +26,20 @@ impl Map {
     /// The place of `key`, which is added last, as null, if it is new.
     pub fn slot(&mut self, key: &str) -> &mut Value {
         let position = self.position(key).unwrap_or_else(|| {
-            // Pushing would double the capacity, of a map that most likely gets this one key.
             self.0 = self.0.iter().cloned().chain([(key.into(), Value::Null)]).collect();
             self.0.len() - 1
         });
-        &mut self.0.make_mut()[position].1
+        &mut Arc::make_mut(&mut self.0)[position].1
     }
 
     pub fn insert(&mut self, key: &str, value: Value) {
         *self.slot(key) = value;
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.position(key).map(|position| self.0.remove(position).1)
+    pub fn remove(&mut self, key: &str) {
+        if let Some(position) = self.position(key) {
+            self.0 = self.0[..position].iter().chain(&self.0[position + 1..]).cloned().collect();
+        }
     }
 }
 
@@ -55,9 +56,11 @@ impl PartialEq for Map {
         if std::ptr::eq(ours, theirs) {
             return true;
         }
+        if ours.len() != theirs.len() {
+            return false;
+        }
         let finder = Finder::new(theirs);
-        ours.len() == theirs.len()
-            && ours.iter().enumerate().all(|(at, (key, value))| finder.get(key, at) == Some(value))
+        ours.iter().enumerate().all(|(at, (key, value))| finder.get(key, at) == Some(value))
     }
 }
 
@@ -75,10 +78,12 @@ impl<'a> Finder<'a> {
     }
 
     /// Where `key` stands. `hint` is tried first, since most maps are compared with an edit of themselves.
-    pub fn position(&self, key: &str, hint: usize) -> Option<usize> {
-        if self.entries.get(hint).is_some_and(|(name, _)| name == key) {
-            return Some(hint);
-        }
+    #[inline]
+    pub fn position(&self, key: &Text, hint: usize) -> Option<usize> {
+        if self.entries.get(hint).is_some_and(|(name, _)| name == key) { Some(hint) } else { self.search(key) }
+    }
+
+    pub fn search(&self, key: &str) -> Option<usize> {
         if self.entries.len() <= Self::LONGEST_SCAN {
             return self.entries.iter().position(|(name, _)| name == key);
         }
@@ -86,13 +91,13 @@ impl<'a> Finder<'a> {
         self.index.get_or_init(build).get(key).copied()
     }
 
-    pub fn get(&self, key: &str, hint: usize) -> Option<&'a Value> {
+    pub fn get(&self, key: &Text, hint: usize) -> Option<&'a Value> {
         self.position(key, hint).map(|at| &self.entries[at].1)
     }
 
     /// Null for a key that is absent, as with indexing.
     pub fn value(&self, key: &str) -> &'a Value {
-        self.get(key, 0).unwrap_or(&NULL)
+        self.search(key).map_or(&NULL, |at| &self.entries[at].1)
     }
 }
 
@@ -116,8 +121,6 @@ impl MapEditor {
     }
 
     pub fn finish(self) -> Value {
-        // Gathered first, so that the map is allocated at its exact size.
-        let entries: Vec<_> = self.0.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-        Value::Map(entries.into_iter().collect())
+        Value::Map(self.0.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
     }
 }

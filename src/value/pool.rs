@@ -8,6 +8,9 @@ use foldhash::fast::FixedState;
 use super::{Finder, NULL, Text, Value};
 use crate::parallel::Load;
 
+/// The lengths of the strings to share. A shorter one takes no memory of its own, and a longer one seldom repeats.
+const WORTH_IT: std::ops::Range<usize> = 24..300;
+
 /// Values that were seen lately, each in the slot of its hash. Their children are shared already, so comparing two
 /// looks only one level down.
 #[derive(Default)]
@@ -20,12 +23,12 @@ impl Pool {
         Self(vec![Value::Null; if load.is_heavy() { SLOTS } else { 0 }])
     }
 
+    #[inline]
     pub fn text(&mut self, text: &str) -> Value {
-        /// A shorter one takes no memory of its own, and a longer one seldom repeats.
-        const WORTH_IT: std::ops::Range<usize> = 24..200;
-        if !WORTH_IT.contains(&text.len()) {
-            return text.into();
-        }
+        if WORTH_IT.contains(&text.len()) { self.shared_text(text) } else { text.into() }
+    }
+
+    fn shared_text(&mut self, text: &str) -> Value {
         match self.slot(|hasher| text.hash(hasher)) {
             Some(slot) if slot.str() == text => slot.clone(),
             slot => keep(text.into(), slot),
@@ -61,7 +64,7 @@ impl Pool {
     /// The same value. What it doesn't share with `original` is taken from the pool, where that has it.
     pub fn share(&mut self, edited: &Value, original: &Value) -> Value {
         match edited {
-            _ if self.0.is_empty() || is_same(edited, original) => edited.clone(),
+            Value::List(_) | Value::Map(_) if self.0.is_empty() || is_same(edited, original) => edited.clone(),
             Value::List(items) => {
                 let originals = original.items().iter().chain(std::iter::repeat(&NULL));
                 let mut shared: Vec<_> = items.iter().zip(originals).map(|(new, old)| self.share(new, old)).collect();
@@ -75,6 +78,7 @@ impl Pool {
                 }
                 self.map(shared.drain(..))
             }
+            Value::String(text) if original.is_null() && WORTH_IT.contains(&text.len()) => self.shared_text(text),
             _ => edited.clone(),
         }
     }
@@ -103,6 +107,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
         (Value::Map(a), Value::Map(b)) => std::ptr::eq(a.entries(), b.entries()),
         // Zero and minus zero are equal, and aren't written alike.
         (Value::Number(a), Value::Number(b)) => a == b && !a.is_f64(),
+        (Value::String(a), Value::String(b)) => a == b,
         _ => a == b,
     }
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use foldhash::{HashMap, HashSet};
 
 use super::error::Problem;
-use super::events::{self, Event, Events, Failure, General, Simple};
+use super::event::{Event, Events, Failure, GAVE_UP, Token};
 use super::kubectl;
 use super::layout::{Layout, LayoutDraft, Node, NodeId, Shape, SourceEntry};
+use super::readers::{General, Simple};
 use super::scalar::Dialect;
 use super::skim::skim;
 use crate::limits;
@@ -123,7 +124,7 @@ struct Builder<'s, E> {
 }
 
 /// The next child of a collection, or where the collection ends.
-type Child<'a> = Result<events::Node<'a>, usize>;
+type NextChild<'a> = Result<Token<'a>, usize>;
 
 impl<'a, E: Events<'a>> Builder<'_, E> {
     fn document(&mut self) -> Result<Value, Failure> {
@@ -133,13 +134,14 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
                 let help = "put `---` on a line of its own between documents, and end lines with LF or CRLF";
                 return Err((Problem::Syntax { cause: "a second document starts here".into(), help }, root.span.start));
             }
-            value = self.node(root, 0)?;
+            value = self.node(&root, 0)?;
         }
         Ok(value)
     }
 
     /// A collection in brackets ends with them, and any other with its `last` child.
-    fn child(&mut self, last: NodeId) -> Result<Child<'a>, Failure> {
+    #[inline(always)]
+    fn child(&mut self, last: NodeId) -> Result<NextChild<'a>, Failure> {
         Ok(match self.events.next()? {
             Event::Node(node) => Ok(node),
             Event::Close(Some(end)) => Err(end),
@@ -147,75 +149,92 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         })
     }
 
-    fn node(&mut self, node: events::Node<'a>, depth: usize) -> Result<Value, Failure> {
+    #[inline(always)]
+    fn node(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
+        if token.has_anchor() { self.anchored(token, depth) } else { self.content(token, depth) }
+    }
+
+    /// Also notes what an alias of the node will stand for and cost.
+    #[cold]
+    fn anchored(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
         let id = self.layout.nodes.len();
-        let has_anchor = node.anchor != 0 && node.shape != Shape::Alias;
-        self.layout.nodes.push(Node::new(node.shape, node.span.start, has_anchor, node.tag.is_some()));
         let (weight_before, deepest_before) = (self.weight, std::mem::replace(&mut self.deepest, depth));
-        self.weight += 1 + node.text.len() / limits::BYTES_PER_VALUE;
-
-        let at_start = |problem| (problem, node.span.start);
-        let (value, end) = match node.shape {
-            _ if depth > limits::DEPTH => return Err(at_start(Problem::TooDeep)),
-            _ if id >= self.most_nodes => return Err(at_start(Problem::TooManyValues)),
-            Shape::BlockList | Shape::FlowList => self.list(id, depth)?,
-            Shape::BlockMap | Shape::FlowMap | Shape::FlowPair => self.map(id, depth)?,
-            Shape::Alias => (self.expand(id, &node, depth).map_err(at_start)?, node.span.end),
-            _ => {
-                let value = node.non_string(self.stream.dialect).map_err(at_start)?;
-                (value.unwrap_or_else(|| self.pool.text(&node.text)), node.span.end)
-            }
-        };
-
-        let after = self.layout.nodes.len();
-        self.layout.nodes[id].close(end, after);
-        if has_anchor {
-            let (weight, height) = (self.weight - weight_before, self.deepest - depth);
-            self.anchors.insert(node.anchor, (id, Anchored { value: value.clone(), weight, height }));
-        }
+        let value = self.content(token, depth)?;
+        let (weight, height) = (self.weight - weight_before, self.deepest - depth);
+        self.anchors.insert(token.anchor, (id, Anchored { value: value.clone(), weight, height }));
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
     }
 
-    fn pass_over(&mut self, node: &events::Node<'a>) -> Result<Value, Failure> {
-        let end = skim(&mut self.events, node, 1, &mut Vec::new()).ok_or(events::GAVE_UP)?;
+    #[inline(always)]
+    fn content(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
+        let id = self.layout.nodes.len();
+        let at_start = |problem| (problem, token.span.start);
+        if depth > limits::DEPTH {
+            return Err(at_start(Problem::TooDeep));
+        }
+        if id >= self.most_nodes {
+            return Err(at_start(Problem::TooManyValues));
+        }
+        self.deepest = self.deepest.max(depth);
+        self.weight += 1 + token.text.len() / limits::BYTES_PER_VALUE;
+        let mut node = Node::new(token.shape, token.span.start, token.has_anchor(), token.tag.is_some());
+        if !token.shape.is_collection() {
+            node.close(token.span.end, id + 1);
+        }
+        self.layout.nodes.push(node);
+
+        match token.shape {
+            Shape::BlockList | Shape::FlowList => self.list(id, depth),
+            Shape::BlockMap | Shape::FlowMap | Shape::FlowPair => self.map(id, depth),
+            Shape::Alias => self.expand(id, token, depth).map_err(at_start),
+            _ => match token.non_string(self.stream.dialect).map_err(at_start)? {
+                Some(value) => Ok(value),
+                None => Ok(self.pool.text(&token.text)),
+            },
+        }
+    }
+
+    fn pass_over(&mut self, node: &Token<'a>) -> Result<Value, Failure> {
+        let end = skim(&mut self.events, node, 1, &mut Vec::new()).ok_or(GAVE_UP)?;
         let mut whole = Node::new(node.shape, node.span.start, false, false);
         whole.close(end, self.layout.nodes.len() + 1);
         self.layout.nodes.push(whole);
         Ok(Value::Null)
     }
 
-    fn expand(&mut self, id: NodeId, alias: &events::Node<'_>, depth: usize) -> Result<Value, Problem> {
+    #[cold]
+    fn expand(&mut self, id: NodeId, alias: &Token<'_>, depth: usize) -> Result<Value, Problem> {
         let (anchor, of) = match alias.anchor {
             0 => (None, self.stream.earlier_anchors.get(&*alias.text).ok_or(Problem::UnknownAlias)?),
             anchor => self.anchors.get(&anchor).map(|(node, of)| (Some(*node), of)).ok_or(Problem::CircularAlias)?,
         };
         self.layout.aliases.push((id, anchor));
         self.weight += of.weight;
-        self.deepest = depth + of.height;
+        self.deepest = self.deepest.max(depth + of.height);
         if self.stream.expansion.fetch_add(of.weight, Ordering::Relaxed) + of.weight > limits::EXPANSION {
             return Err(Problem::TooManyAliases);
         }
         if self.deepest > limits::DEPTH { Err(Problem::TooDeep) } else { Ok(of.value.clone()) }
     }
 
-    fn list(&mut self, id: NodeId, depth: usize) -> Result<(Value, usize), Failure> {
+    fn list(&mut self, id: NodeId, depth: usize) -> Result<Value, Failure> {
         let (first, mut last) = (self.items.len(), id);
         loop {
             let item = match self.child(last)? {
                 Ok(item) => item,
                 Err(end) => {
-                    self.layout.note_size(id, self.items.len() - first);
-                    return Ok((self.pool.list(self.items.drain(first..)), end));
+                    self.layout.close_collection(id, end, self.items.len() - first);
+                    return Ok(self.pool.list(self.items.drain(first..)));
                 }
             };
             last = self.layout.nodes.len();
-            let item = self.node(item, depth + 1)?;
+            let item = self.node(&item, depth + 1)?;
             self.items.push(item);
         }
     }
 
-    fn map(&mut self, id: NodeId, depth: usize) -> Result<(Value, usize), Failure> {
+    fn map(&mut self, id: NodeId, depth: usize) -> Result<Value, Failure> {
         let (first, mut last) = (self.entries.len(), id);
         let mut merges = Vec::new();
         let end = loop {
@@ -224,28 +243,29 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
                 Err(end) => break end,
             };
             let (is_merge, start) = (key.is_merge_key(), key.span.start);
-            let key = key_text(self.node(key, depth + 1)?).ok_or((Problem::BadKey, start))?;
+            let key = key_text(self.node(&key, depth + 1)?).ok_or((Problem::BadKey, start))?;
             let value = self.child(last)?.map_err(|_| (Problem::BadKey, start))?;
             last = self.layout.nodes.len();
             let is_unread = depth == 0 && !is_merge && self.unread.is_some_and(|unread| unread(&self.entries, &key));
-            let mut value = if is_unread { self.pass_over(&value)? } else { self.node(value, depth + 1)? };
+            let mut value = if is_unread { self.pass_over(&value)? } else { self.node(&value, depth + 1)? };
             if is_merge {
                 merges.push(self.entries.len() - first);
                 value = merged(&value).ok_or((Problem::BadMerge, start))?;
             }
             self.entries.push((key, value));
         };
-        self.layout.note_size(id, self.entries.len() - first);
+        self.layout.close_collection(id, end, self.entries.len() - first);
         if merges.is_empty() && !has_repeats(&self.entries[first..]) {
-            return Ok((self.pool.map(self.entries.drain(first..)), end));
+            return Ok(self.pool.map(self.entries.drain(first..)));
         }
         let as_written =
             |(at, (key, value))| SourceEntry { key: merges.binary_search(&at).is_err().then_some(key), value };
         let written = self.entries.drain(first..).enumerate().map(as_written).collect();
-        Ok((self.irregular_map(id, written), end))
+        Ok(self.irregular_map(id, written))
     }
 
     /// Whatever comes last wins, be it a key or a merge, as in kubectl.
+    #[cold]
     fn irregular_map(&mut self, id: NodeId, written: Vec<SourceEntry>) -> Value {
         let mut seen = HashSet::default();
         let mut key_node = id + 1;
@@ -266,6 +286,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
 }
 
 /// JSON has only strings for keys, so `80` becomes `"80"` and `on` becomes `"true"`.
+#[inline]
 fn key_text(key: Value) -> Option<Text> {
     match key {
         Value::String(text) => Some(text),
@@ -303,4 +324,20 @@ fn has_repeats(entries: &[(Text, Value)]) -> bool {
             .any(|(at, (key, _))| entries[..at].iter().any(|(earlier, _)| earlier == key));
     }
     entries.iter().map(|(key, _)| key).collect::<HashSet<_>>().len() < entries.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_documents_of_a_stream_share_the_limit_on_values() {
+        // Each has five: a map, its key, a list and its two items. The two readers take one each.
+        for text in ["a:\n- b\n- c\n", "{a: [b, c]}\n"] {
+            let stream = Stream::new(Dialect::Kubectl, None);
+            stream.values.store(limits::VALUES - 9, Ordering::Relaxed);
+            assert!(build(text, &stream).is_ok());
+            assert_eq!(build(text, &stream).err(), Some((Problem::TooManyValues, text.rfind('c').unwrap())));
+        }
+    }
 }

@@ -88,7 +88,7 @@ impl Document {
     pub fn leading_comments(&self) -> impl Iterator<Item = &str> {
         let root = self.built.layout.nodes.get(ROOT).filter(|root| root.shape != Shape::Omitted);
         let before = &self.text()[..root.map_or(self.text().len(), |root| root.span().start)];
-        scan::comments(before.trim_start_matches("---"))
+        scan::comments(before.strip_prefix("---").unwrap_or(before))
     }
 
     /// The keys that repeat an earlier key of their map.

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::error::Problem;
-use super::events::{Failure, Node};
+use super::event::{Failure, Token};
 use super::layout::{Layout, Shape};
 use super::scan;
 
@@ -46,7 +46,7 @@ pub fn check_anchor(name: &str, at: usize) -> Result<(), Failure> {
 }
 
 /// To kubectl, `[?a]` holds a key and `[a:]` a string. To the standard it is the other way round.
-pub fn check_in_brackets(plain: &Node<'_>, text: &str) -> Result<(), Failure> {
+pub fn check_in_brackets(plain: &Token<'_>, text: &str) -> Result<(), Failure> {
     let help = match text.as_bytes()[plain.span.end..] {
         _ if plain.text.starts_with('?') => "put quotes around a value that starts with `?`",
         [b':', b',' | b']' | b'}' | b'[' | b'{', ..] => "put a space after the colon",
@@ -68,7 +68,7 @@ pub fn stray_break(at: usize) -> Failure {
 
 /// Reads those of `breaks` that come before the end of `node`. Go's writer leaves them in block scalars, each with the
 /// block's indentation after it, and JSON in quotes.
-pub fn take_breaks(node: &mut Node<'_>, breaks: &mut Vec<usize>, text: &str) -> Result<(), Failure> {
+pub fn take_breaks(node: &mut Token<'_>, breaks: &mut Vec<usize>, text: &str) -> Result<(), Failure> {
     let mut margin = None;
     while let Some(at) = breaks.pop_if(|at| *at < node.span.end) {
         let is_inside = at >= node.span.start;

@@ -28,6 +28,10 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub fn is_collection(self) -> bool {
+        matches!(self, Self::BlockMap | Self::BlockList | Self::FlowMap | Self::FlowList | Self::FlowPair)
+    }
+
     pub fn is_block_collection(self) -> bool {
         matches!(self, Self::BlockMap | Self::BlockList)
     }
@@ -169,8 +173,11 @@ pub struct LayoutDraft {
 }
 
 impl LayoutDraft {
-    pub fn note_size(&mut self, collection: NodeId, size: usize) {
+    /// `end` is an offset, and `size` the number of its items or entries.
+    pub fn close_collection(&mut self, collection: NodeId, end: usize, size: usize) {
         const LONGEST_WALK: usize = 32;
+        let after = self.nodes.len();
+        self.nodes[collection].close(end, after);
         if size > LONGEST_WALK {
             self.large.push(collection);
         }

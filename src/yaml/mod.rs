@@ -7,11 +7,12 @@ mod build;
 mod document;
 mod emit;
 mod error;
-mod events;
+mod event;
 mod kubectl;
 mod layout;
 #[cfg(test)]
 mod properties;
+mod readers;
 mod scalar;
 mod scan;
 mod skim;
@@ -26,6 +27,6 @@ pub use document::{Cursor, Document, read, read_but};
 pub use emit::{inline, to_yaml};
 pub use error::Error;
 #[cfg(fuzzing)]
-pub use events::readers_agree;
+pub use readers::readers_agree;
 pub use scalar::Dialect;
 pub use scan::has_start_marker;

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use super::events::readers_agree;
+use super::readers::readers_agree;
 use super::tests::documents;
 use super::to_yaml;
 use crate::value::{Path, Text, Value, map};

@@ -45,12 +45,18 @@ impl Tag {
 }
 
 /// What a plain scalar means; `None` if it is a string.
-#[inline]
+#[inline(always)]
 pub fn resolve(text: &str, dialect: Dialect) -> Result<Option<Value>, Problem> {
     const LONGEST_WORD: usize = "false".len();
-    if text.len() > LONGEST_WORD && !starts_like_a_number(text) { Ok(None) } else { number_or_word(text, dialect) }
+    let may_be_a_word = text.len() <= LONGEST_WORD
+        && matches!(
+            text.bytes().next().map(|first| first.to_ascii_lowercase()),
+            None | Some(b'~' | b'n' | b't' | b'f' | b'y' | b'o')
+        );
+    if may_be_a_word || starts_like_a_number(text) { number_or_word(text, dialect) } else { Ok(None) }
 }
 
+#[inline(never)]
 fn number_or_word(text: &str, dialect: Dialect) -> Result<Option<Value>, Problem> {
     let takes_words = dialect == Dialect::Kubectl;
     Ok(match text {
@@ -138,7 +144,7 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
             && matches!(resolve(text, Dialect::Kubectl), Ok(None))
     };
     // Most strings are names, and need no closer look.
-    if text.bytes().all(scan::is_of_a_name) {
+    if scan::name_length(text.as_bytes()) == text.len() {
         return starts_well;
     }
     starts_well

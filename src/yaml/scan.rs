@@ -21,6 +21,20 @@ pub fn is_of_a_name(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
+/// How many of the first bytes are of a name.
+#[inline]
+pub fn name_length(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    // Four at a time take one test of the bounds.
+    for four in bytes.as_chunks::<4>().0 {
+        match four.iter().position(|&byte| !is_of_a_name(byte)) {
+            Some(at) => return length + at,
+            None => length += 4,
+        }
+    }
+    length + bytes[length..].iter().take_while(|&&byte| is_of_a_name(byte)).count()
+}
+
 pub fn byte_at(text: &str, at: usize) -> Option<u8> {
     text.as_bytes().get(at).copied()
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::events::{Event, Events, Node};
+use super::event::{Event, Events, Token};
 use super::layout::Shape;
 use super::scalar::Dialect;
 use crate::limits;
@@ -12,7 +12,7 @@ use crate::limits;
 /// `keys` is scratch space.
 pub fn skim<'a>(
     events: &mut impl Events<'a>,
-    node: &Node<'a>,
+    node: &Token<'a>,
     depth: usize,
     keys: &mut Vec<Cow<'a, str>>,
 ) -> Option<usize> {

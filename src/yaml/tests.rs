@@ -239,7 +239,7 @@ fn the_two_readers_agree_on_the_whole_corpus() {
         }
         let text = std::fs::read_to_string(&path).unwrap();
         for range in super::split::documents(&text).ranges {
-            let verdict = super::events::readers_agree(&super::kubectl::as_parsed(&text[range.clone()]));
+            let verdict = super::readers::readers_agree(&super::kubectl::as_parsed(&text[range.clone()]));
             assert_ne!(verdict, Some(false), "{} from byte {}", path.display(), range.start);
             all += 1;
             judged += usize::from(verdict.is_some());

@@ -1,9 +1,10 @@
 //! Reads a rewritten document back, to prove that it means what was intended.
 
 use super::build::{self, Stream};
-use super::events::{Event, Events, General, Simple};
+use super::event::{Event, Events};
 use super::kubectl;
 use super::layout::Shape;
+use super::readers::{General, Simple};
 use super::scalar::Dialect;
 use crate::value::{Finder, Value};
 
@@ -46,7 +47,8 @@ fn entries_match<'a>(events: &mut impl Events<'a>, expected: &Value) -> bool {
     let mut order = Vec::new();
     for count in 0..entries.len() {
         let Ok(Event::Node(key)) = events.next() else { return false };
-        let Some(at) = finder.position(&key.text, count).filter(|_| key.is_string_key()) else { return false };
+        let position = if entries[count].0 == *key.text { Some(count) } else { finder.search(&key.text) };
+        let Some(at) = position.filter(|_| key.is_string_key()) else { return false };
         if at != count || !order.is_empty() {
             order.extend(order.len()..count);
             order.push(at);

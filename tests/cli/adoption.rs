@@ -283,8 +283,11 @@ fn every_form_of_a_dump_is_read_and_a_failed_command_is_refused() {
 
 #[test]
 fn the_flags_are_refused_where_they_mean_nothing() {
-    for args in ["images --existing=live.yaml", "--existing=live.yaml init", "--host=helm3", "images --host=helm3"] {
+    for args in ["--existing=live.yaml init", "--host=helm3", "--host=helm3 images"] {
         call(args, BUDGETS, &[web()], "").ran.fails(2, "has no meaning");
+    }
+    for args in ["images --existing=live.yaml", "images --host=helm3"] {
+        call(args, BUDGETS, &[web()], "").ran.fails(2, "a command that has it: `check`, `diff`");
     }
     call("diff --existing=-", BUDGETS, &[web()], "").ran.fails(2, "can't read standard input");
 }

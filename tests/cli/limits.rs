@@ -84,3 +84,12 @@ fn a_policy_that_multiplies_its_input_past_all_memory_is_refused() {
     ran.fails(2, "memory allocation");
     assert_eq!(ran.stdout, "");
 }
+
+#[test]
+fn a_large_input_is_mended_where_no_thread_can_be_started() {
+    let input = stream(&[deployment("web", ONE_CONTAINER)]).repeat(1000);
+    // No system has room for a stack of this size.
+    let alone = run(caulk(&[]).env("RUST_MIN_STACK", (1_u64 << 60).to_string()), &input).ok();
+    assert_eq!(alone, run(&mut caulk(&[]), &input).ok());
+    assert_ne!(alone, input);
+}

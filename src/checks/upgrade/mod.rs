@@ -6,7 +6,7 @@ mod refusal;
 mod restart;
 mod template;
 
-pub use restart::{Effect, effect_on};
+pub use restart::{EffectOnPods, effect_on};
 
 use crate::k8s::resource;
 use crate::report::{Finding, Id, Report};
@@ -34,7 +34,7 @@ pub fn judge(surroundings: &Surroundings<'_>, report: &mut Report) {
         report.add(warning.about(id, object, first.path.clone()));
     }
     for workload in surroundings.workloads() {
-        if let Effect::Restarts(why) = effect_on(workload, surroundings) {
+        if let EffectOnPods::Restarts(why) = effect_on(workload, surroundings) {
             let note = Finding::note(Id::PodsRestart, format!("its pods restart, as the upgrade {why}"));
             report.add(note.about(workload.id, &workload.value, Path::clone(&workload.template_path)));
         }

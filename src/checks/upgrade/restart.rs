@@ -8,7 +8,7 @@ use crate::surroundings::Surroundings;
 use crate::value::{NULL, Path, Value};
 
 /// Each text says what the upgrade does to the pod template, as in `changes spec.containers[web].image`.
-pub enum Effect {
+pub enum EffectOnPods {
     /// The cluster has none of its name.
     New,
     /// It is made anew each time that it runs.
@@ -26,14 +26,14 @@ pub enum Effect {
     Unknown(String),
 }
 
-pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Effect {
+pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> EffectOnPods {
     if resource::is_hook(&workload.value) {
-        return Effect::Hook;
+        return EffectOnPods::Hook;
     }
-    let Some(counterpart) = surroundings.counterpart(workload.id) else { return Effect::New };
+    let Some(counterpart) = surroundings.counterpart(workload.id) else { return EffectOnPods::New };
     let version = surroundings.version();
     if !refusal::of(&workload.value, counterpart, version).is_empty() {
-        return Effect::Refused;
+        return EffectOnPods::Refused;
     }
     let live = workload.in_object(&counterpart.current.value);
     let last_manifest = match workload.kind {
@@ -43,10 +43,10 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
         _ => LastManifest::of(counterpart),
     };
     if workload.borrows_template() {
-        return Effect::Unknown("leaves its pods to the template of the workload that it refers to".into());
+        return EffectOnPods::Unknown("leaves its pods to the template of the workload that it refers to".into());
     }
     if live.template().is_null() {
-        return Effect::New;
+        return EffectOnPods::New;
     }
     let upgrade = Upgrade { live: &live, new: workload, last_manifest: &last_manifest };
     let differences =
@@ -54,20 +54,20 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     if differences.is_empty() {
         let is_resumed = upgrade.has_outdated_pods() && upgrade.was_held() && upgrade.reason_to_wait().is_none();
         return if is_resumed {
-            Effect::Restarts("lets a rollout go on that was held".into())
+            EffectOnPods::Restarts("lets a rollout go on that was held".into())
         } else {
-            Effect::Unchanged
+            EffectOnPods::Unchanged
         };
     }
     let changes = describe(&differences, &workload.value, &workload.template_path);
     let changes_an_image = differences.iter().any(|difference| difference.path.field() == Some("image"));
     match upgrade.reason_to_wait() {
-        Some(reason) => Effect::Waits { changes, reason },
+        Some(reason) => EffectOnPods::Waits { changes, reason },
         None if workload.kind.class == Class::Pod && !changes_an_image => {
-            Effect::Waits { changes, reason: "the Pod takes that while it runs" }
+            EffectOnPods::Waits { changes, reason: "the Pod takes that while it runs" }
         }
-        None if workload.kind.is_custom => Effect::Unknown(changes),
-        None => Effect::Restarts(changes),
+        None if workload.kind.is_custom => EffectOnPods::Unknown(changes),
+        None => EffectOnPods::Restarts(changes),
     }
 }
 

@@ -1,12 +1,12 @@
 //! Where pods may run: affinity to nodes and to other pods, and spread.
 
+use super::constraint::Constraint::{self, Also, May, Needs, With};
+use super::constraint::Expected::{self, Any, List, Map, OneOf, Range};
+use super::constraint::{DNS_LABEL, LABEL_VALUE, POSITIVE, QUALIFIED_NAME};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
 use super::selectors::{LABEL_SELECTOR, NODE_EXPRESSION, NODE_FIELD};
-use super::shape::Constraint::{self, Also, May, Needs, With};
-use super::shape::Shape::{self, Any, List, Map, OneOf, Range};
-use super::shape::{DNS_LABEL, LABEL_VALUE, POSITIVE, QUALIFIED_NAME};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -41,7 +41,7 @@ const POD_TERM: &[Constraint] = &[
     With("mismatchLabelKeys", mismatched_keys),
 ];
 
-const NODE_POLICY: Shape = OneOf(&["Honor", "Ignore"]);
+const NODE_POLICY: Expected = OneOf(&["Honor", "Ignore"]);
 
 pub const SPREAD: &[Constraint] = &[
     Also(CHOICE_OF_PODS),

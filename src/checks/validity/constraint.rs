@@ -11,8 +11,8 @@ pub type Check = fn(&mut Inspector<'_>, Place<'_>);
 /// What holds for a map.
 pub enum Constraint {
     /// The field is there, and not empty.
-    Needs(&'static str, Shape),
-    May(&'static str, Shape),
+    Needs(&'static str, Expected),
+    May(&'static str, Expected),
     /// Checked if the map has this field.
     With(&'static str, Check),
     Always(Check),
@@ -26,7 +26,7 @@ pub enum Constraint {
 }
 
 /// What a value looks like. The text beside a test ends the sentence "it must be …".
-pub enum Shape {
+pub enum Expected {
     Any,
     Flag,
     Range(i64, i64),
@@ -34,27 +34,28 @@ pub enum Shape {
     Text(fn(&str) -> bool, &'static str),
     Such(fn(&Value) -> bool, &'static str),
     /// For the fields in which the empty string stands for the default.
-    OrEmpty(&'static Shape),
-    List(&'static Shape),
+    OrEmpty(&'static Expected),
+    List(&'static Expected),
     Map(&'static [Constraint]),
-    /// A map whose keys the user chooses: the test of a key, and the shape of a value.
-    Entries(fn(&str) -> bool, &'static Shape),
+    /// A map whose keys the user chooses: the test of a key, and what a value looks like.
+    Entries(fn(&str) -> bool, &'static Expected),
 }
 
-use Shape::{Range, Text};
+use Expected::{Range, Text};
 
 pub const INT32: i64 = i32::MAX as i64;
 
-pub const NATURAL: Shape = Range(0, INT32);
-pub const POSITIVE: Shape = Range(1, INT32);
-pub const SECONDS: Shape = Range(0, i64::MAX);
-pub const PORT: Shape = Range(1, 65535);
+pub const NATURAL: Expected = Range(0, INT32);
+pub const POSITIVE: Expected = Range(1, INT32);
+pub const SECONDS: Expected = Range(0, i64::MAX);
+pub const PORT: Expected = Range(1, 65535);
 
-pub const TEXT: Shape = Text(|_| true, "a string");
-pub const DNS_LABEL: Shape = Text(names::is_dns_label, "at most 63 lower-case letters, digits and `-`");
-pub const SUBDOMAIN: Shape = Text(names::is_dns_subdomain, "a name of lower-case letters, digits, `-` and `.`");
-pub const QUALIFIED_NAME: Shape = Text(names::is_qualified_name, "spelt like the key of a label");
-pub const LABEL_VALUE: Shape = Text(names::is_label_value, "a string of at most 63 letters, digits, `-`, `_` and `.`");
-pub const LABELS: Shape = Shape::Entries(names::is_qualified_name, &LABEL_VALUE);
-pub const RELATIVE_PATH: Shape = Text(names::is_descending_path, "a relative path without `..`");
-pub const DIRECT_PATH: Shape = Text(names::is_direct_path, "a path without `..`");
+pub const TEXT: Expected = Text(|_| true, "a string");
+pub const DNS_LABEL: Expected = Text(names::is_dns_label, "at most 63 lower-case letters, digits and `-`");
+pub const SUBDOMAIN: Expected = Text(names::is_dns_subdomain, "a name of lower-case letters, digits, `-` and `.`");
+pub const QUALIFIED_NAME: Expected = Text(names::is_qualified_name, "spelt like the key of a label");
+pub const LABEL_VALUE: Expected =
+    Text(names::is_label_value, "a string of at most 63 letters, digits, `-`, `_` and `.`");
+pub const LABELS: Expected = Expected::Entries(names::is_qualified_name, &LABEL_VALUE);
+pub const RELATIVE_PATH: Expected = Text(names::is_descending_path, "a relative path without `..`");
+pub const DIRECT_PATH: Expected = Text(names::is_direct_path, "a path without `..`");

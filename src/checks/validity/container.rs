@@ -1,10 +1,10 @@
 //! A container's own fields, and where the other subjects hang.
 
+use super::constraint::Constraint::{self, Also, May, Needs, Unique, With};
+use super::constraint::DNS_LABEL;
+use super::constraint::Expected::{List, Map, OneOf, OrEmpty, Text};
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Also, May, Needs, Unique, With};
-use super::shape::DNS_LABEL;
-use super::shape::Shape::{List, Map, OneOf, OrEmpty, Text};
 use super::{env, mounts, network, probes, resources, security};
 
 pub const REGULAR: &[Constraint] = &[Also(COMMON), Also(probes::OF_CONTAINER)];

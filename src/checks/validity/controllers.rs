@@ -1,10 +1,10 @@
 //! What stands around the pod template, for the kinds that keep pods running.
 
+use super::constraint::Constraint::{self, Also, Always, May, Needs, With};
+use super::constraint::Expected::{self, Flag, List, Map, OneOf, OrEmpty, Such};
+use super::constraint::{DNS_LABEL, INT32, LABELS, NATURAL};
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Also, Always, May, Needs, With};
-use super::shape::Shape::{self, Flag, List, Map, OneOf, OrEmpty, Such};
-use super::shape::{DNS_LABEL, INT32, LABELS, NATURAL};
 use super::tables::is_within;
 use super::{jobs, metadata, selectors, volumes};
 use crate::k8s::{Count, Workload};
@@ -74,9 +74,9 @@ const STATEFUL_STRATEGY: &[Constraint] =
     &[UPDATE_TYPE, With("rollingUpdate", only_when_rolling), May("rollingUpdate", Map(&[May("partition", NATURAL)]))];
 
 const UPDATE_TYPE: Constraint = May("type", OrEmpty(&OneOf(&["RollingUpdate", "OnDelete"])));
-const RETENTION: Shape = OrEmpty(&OneOf(&["Retain", "Delete"]));
-const COUNT: Shape = Such(|count| is_count(count, i64::MAX), "a number of pods without quotes, or a percentage");
-const SHARE: Shape = Such(|count| is_count(count, 100), "a number of pods without quotes, or at most 100%");
+const RETENTION: Expected = OrEmpty(&OneOf(&["Retain", "Delete"]));
+const COUNT: Expected = Such(|count| is_count(count, i64::MAX), "a number of pods without quotes, or a percentage");
+const SHARE: Expected = Such(|count| is_count(count, 100), "a number of pods without quotes, or at most 100%");
 
 fn is_count(count: &Value, most_percent: i64) -> bool {
     match Count::of(count) {

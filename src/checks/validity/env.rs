@@ -1,14 +1,14 @@
 //! Environment variables, and the downward API, which volumes share.
 
+use super::constraint::Constraint::{self, AtMostOne, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{self, Map, OneOf, OrEmpty, Text};
+use super::constraint::SUBDOMAIN;
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, AtMostOne, ExactlyOne, May, Needs, With};
-use super::shape::SUBDOMAIN;
-use super::shape::Shape::{self, Map, OneOf, OrEmpty, Text};
 use crate::k8s::usage::STANDARD_RESOURCES;
 use crate::k8s::{Quantity, names};
 
-const NAME: Shape = Text(names::is_variable_name, "printable ASCII without `=`");
+const NAME: Expected = Text(names::is_variable_name, "printable ASCII without `=`");
 
 pub const VARIABLE: &[Constraint] =
     &[Needs("name", NAME), May("valueFrom", Map(VALUE_FROM)), AtMostOne(&["value", "valueFrom"])];

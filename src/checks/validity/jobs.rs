@@ -1,10 +1,10 @@
 //! Jobs and CronJobs.
 
+use super::constraint::Constraint::{self, Also, Always, ExactlyOne, Longest, May, Needs, With};
+use super::constraint::Expected::{Any, Flag, List, Map, OneOf, OrEmpty, Range, Such, Text};
+use super::constraint::{NATURAL, QUALIFIED_NAME, SECONDS};
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Also, Always, ExactlyOne, Longest, May, Needs, With};
-use super::shape::Shape::{Any, Flag, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::shape::{NATURAL, QUALIFIED_NAME, SECONDS};
 use super::{cron, metadata, selectors};
 use crate::k8s::{Labels, Selector, names};
 use crate::value::NULL;

@@ -1,11 +1,11 @@
 //! Names, labels, annotations and finalizers.
 
+use super::constraint::Constraint::{self, Also, May, With};
+use super::constraint::Expected::{Entries, List, OrEmpty, Text};
+use super::constraint::{DNS_LABEL, LABELS, SUBDOMAIN, TEXT};
 use super::inspector::Inspector;
 use super::place::Place;
 use super::profiles;
-use super::shape::Constraint::{self, Also, May, With};
-use super::shape::Shape::{Entries, List, OrEmpty, Text};
-use super::shape::{DNS_LABEL, LABELS, SUBDOMAIN, TEXT};
 use crate::k8s::names;
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;

@@ -1,10 +1,11 @@
 //! What the API server of Kubernetes 1.34 refuses in a workload, or in the pods made from it.
 //!
-//! Each subject has a file, with a table of [`shape::Constraint`]s and a function for each rule that spans fields. Fields that
+//! Each subject has a file, with a table of [`constraint::Constraint`]s and a function for each rule that spans fields. Fields that
 //! 1.34 drops behind a feature gate aren't judged. This runs on every changed workload, so paths and messages are only
 //! built for a fault.
 
 mod affinity;
+mod constraint;
 mod container;
 mod controllers;
 mod cron;
@@ -23,7 +24,6 @@ mod profiles;
 mod resources;
 mod security;
 mod selectors;
-mod shape;
 mod tables;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,11 @@
 //! How a container uses volumes: as folders, or as block devices.
 
+use super::constraint::Constraint::{self, AtMostOne, May, Needs, With};
+use super::constraint::Expected::{Any, OneOf};
+use super::constraint::{DIRECT_PATH, RELATIVE_PATH};
 use super::inspector::Inspector;
 use super::lookup::ListIndex;
 use super::place::Place;
-use super::shape::Constraint::{self, AtMostOne, May, Needs, With};
-use super::shape::Shape::{Any, OneOf};
-use super::shape::{DIRECT_PATH, RELATIVE_PATH};
 use crate::k8s::volume_type;
 
 pub const MOUNT: &[Constraint] = &[

@@ -1,16 +1,16 @@
 //! Ports, DNS and host names.
 
+use super::constraint::Constraint::{self, Longest, May, Needs, With};
+use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Text};
+use super::constraint::{PORT, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
-use super::shape::Constraint::{self, Longest, May, Needs, With};
-use super::shape::Shape::{self, Any, List, Map, OneOf, OrEmpty, Range, Text};
-use super::shape::{PORT, SUBDOMAIN};
 use crate::k8s::names;
 
 const MOST_SEARCH_BYTES: usize = 2048;
 
-const IP: Shape = Text(names::is_ip, "an IP address");
+const IP: Expected = Text(names::is_ip, "an IP address");
 
 pub const CONTAINER_PORT: &[Constraint] = &[
     May("name", OrEmpty(&Text(names::is_port_name, "at most 15 lower-case letters, digits and `-`, with a letter"))),

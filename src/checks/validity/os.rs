@@ -1,10 +1,10 @@
 //! What only one operating system has.
 
+use super::constraint::Constraint::{self, May};
+use super::constraint::Expected::Text;
+use super::constraint::SUBDOMAIN;
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, May};
-use super::shape::SUBDOMAIN;
-use super::shape::Shape::Text;
 use crate::k8s::names;
 
 const LINUX_POD_FIELDS: [&str; 5] = ["hostIPC", "hostPID", "hostUsers", "resources", "shareProcessNamespace"];

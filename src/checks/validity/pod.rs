@@ -1,11 +1,11 @@
 //! The pod's spec: its own fields, and where the other subjects hang.
 
+use super::constraint::Constraint::{self, ExactlyOne, May, Needs, Unique, With};
+use super::constraint::Expected::{List, Map, OneOf, OrEmpty};
+use super::constraint::{DNS_LABEL, LABELS, POSITIVE, QUALIFIED_NAME, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
-use super::shape::Constraint::{self, ExactlyOne, May, Needs, Unique, With};
-use super::shape::Shape::{List, Map, OneOf, OrEmpty};
-use super::shape::{DNS_LABEL, LABELS, POSITIVE, QUALIFIED_NAME, SUBDOMAIN};
 use super::{affinity, container, network, os, resources, security, volumes};
 use crate::k8s::{Class, toleration};
 

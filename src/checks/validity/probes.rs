@@ -1,10 +1,10 @@
 //! Probes and lifecycle hooks.
 
+use super::constraint::Constraint::{self, Also, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
+use super::constraint::{NATURAL, PORT, SECONDS};
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Also, ExactlyOne, May, Needs, With};
-use super::shape::Shape::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::shape::{NATURAL, PORT, SECONDS};
 use super::tables::is_within;
 use crate::k8s::{PROBES, names};
 
@@ -56,7 +56,7 @@ const HTTP_GET: &[Constraint] = &[
     May("httpHeaders", List(&Map(&[Needs("name", Text(names::is_header_name, "letters, digits and `-`"))]))),
 ];
 
-const PORT_OR_NAME: Shape = Such(
+const PORT_OR_NAME: Expected = Such(
     |port| is_within(port, 1, 65535) || names::is_port_name(port.str()),
     "a port's name, or its number without quotes",
 );

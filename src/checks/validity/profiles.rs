@@ -1,10 +1,10 @@
 //! Seccomp and AppArmor profiles, as fields and as the annotations that came before them.
 
+use super::constraint::Constraint::{self, Always, May, Needs};
+use super::constraint::Expected::{OneOf, Text};
+use super::constraint::RELATIVE_PATH;
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Always, May, Needs};
-use super::shape::RELATIVE_PATH;
-use super::shape::Shape::{OneOf, Text};
 use crate::checks::pod_security::{APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION, POD_SECCOMP_ANNOTATION};
 use crate::k8s::{Class, names};
 

@@ -1,16 +1,16 @@
 //! Requests and limits, of a container and of the pod as a whole.
 
+use super::constraint::Constraint::{self, Always, May, Needs, With};
+use super::constraint::DNS_LABEL;
+use super::constraint::Expected::{self, Any, Entries, List, Map, OrEmpty, Such};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
-use super::shape::Constraint::{self, Always, May, Needs, With};
-use super::shape::DNS_LABEL;
-use super::shape::Shape::{self, Any, Entries, List, Map, OrEmpty, Such};
 use crate::k8s::usage::{self, Side};
 use crate::k8s::{Quantity, names};
 use crate::value::Value;
 
-pub const AMOUNT: Shape = Such(|amount| !is_negative(amount), "0 or more");
+pub const AMOUNT: Expected = Such(|amount| !is_negative(amount), "0 or more");
 
 pub const OF_CONTAINER: &[Constraint] = &[
     May("requests", Entries(is_container_resource, &AMOUNT)),

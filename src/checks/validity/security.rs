@@ -1,10 +1,10 @@
 //! Security contexts, and the namespaces that a pod shares with its node.
 
+use super::constraint::Constraint::{self, Also, May, Needs, Unique, With};
+use super::constraint::Expected::{List, Map, OneOf, Text};
+use super::constraint::NATURAL;
 use super::inspector::{Fault, Inspector};
 use super::place::Place;
-use super::shape::Constraint::{self, Also, May, Needs, Unique, With};
-use super::shape::NATURAL;
-use super::shape::Shape::{List, Map, OneOf, Text};
 use super::{os, profiles};
 use crate::checks::pod_security::HOST_NAMESPACES;
 use crate::k8s::names;

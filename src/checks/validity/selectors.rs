@@ -1,10 +1,10 @@
 //! Selectors of labels and of nodes.
 
+use super::constraint::Constraint::{self, Always, May, Needs};
+use super::constraint::Expected::{List, Map, OneOf};
+use super::constraint::{LABEL_VALUE, LABELS, QUALIFIED_NAME, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::place::Place;
-use super::shape::Constraint::{self, Always, May, Needs};
-use super::shape::Shape::{List, Map, OneOf};
-use super::shape::{LABEL_VALUE, LABELS, QUALIFIED_NAME, SUBDOMAIN};
 use crate::k8s::{Class, Selector};
 use crate::value::Finder;
 

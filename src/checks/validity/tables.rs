@@ -1,9 +1,9 @@
 //! Holds values against the tables.
 
+use super::constraint::{Constraint, Expected, INT32};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
-use super::shape::{Constraint, INT32, Shape};
 use crate::value::Value;
 use crate::words;
 
@@ -12,8 +12,10 @@ impl Inspector<'_> {
         for (key, field) in map.entries() {
             for rule in rules {
                 match rule {
-                    Constraint::Needs(name, shape) if *name == key && field.is_given() => self.expect(field, shape),
-                    Constraint::May(name, shape) if *name == key => self.expect(field, shape),
+                    Constraint::Needs(name, expected) if *name == key && field.is_given() => {
+                        self.expect(field, expected)
+                    }
+                    Constraint::May(name, expected) if *name == key => self.expect(field, expected),
                     Constraint::With(name, check) if *name == key => check(self, map),
                     Constraint::Unique(name, by) if *name == key => self.unique(field, by),
                     Constraint::Longest(name, most) if *name == key && field.value.items().len() > *most => {
@@ -38,32 +40,32 @@ impl Inspector<'_> {
         }
     }
 
-    pub fn expect(&mut self, place: Place<'_>, shape: &Shape) {
+    pub fn expect(&mut self, place: Place<'_>, expected: &Expected) {
         let value = place.value;
         // Go reads a null item as an empty one.
         let text = value.as_text().map(|text| text.as_str()).or(value.is_null().then_some(""));
-        match shape {
-            Shape::Flag if !matches!(value, Value::Bool(_)) => self.refuse(place, "must be `true` or `false`"),
-            Shape::Range(least, most) if !is_within(value, *least, *most) => {
+        match expected {
+            Expected::Flag if !matches!(value, Value::Bool(_)) => self.refuse(place, "must be `true` or `false`"),
+            Expected::Range(least, most) if !is_within(value, *least, *most) => {
                 let has_top = *most < INT32 || value.as_int() > Some(*most);
                 let range = if has_top { format!("from {least} to {most}") } else { format!("of {least} or more") };
                 self.refuse(place, format_args!("must be a number {range}"));
             }
-            Shape::OneOf(choices) if !text.is_some_and(|text| choices.contains(&text)) => {
+            Expected::OneOf(choices) if !text.is_some_and(|text| choices.contains(&text)) => {
                 self.refuse(place, format_args!("must be {}", listed(choices, "or")));
             }
-            Shape::Text(test, what) if !text.is_some_and(test) => self.refuse(place, format_args!("must be {what}")),
-            Shape::Such(test, what) if !test(value) => self.refuse(place, format_args!("must be {what}")),
-            Shape::OrEmpty(shape) if place.is_given() => self.expect(place, shape),
-            Shape::List(_) if !value.is_list() => self.refuse(place, "must be a list"),
-            Shape::List(shape) => place.items().for_each(|item| self.expect(item, shape)),
-            Shape::Map(_) | Shape::Entries(..) if value.is_set() && !value.is_map() => {
+            Expected::Text(test, what) if !text.is_some_and(test) => self.refuse(place, format_args!("must be {what}")),
+            Expected::Such(test, what) if !test(value) => self.refuse(place, format_args!("must be {what}")),
+            Expected::OrEmpty(expected) if place.is_given() => self.expect(place, expected),
+            Expected::List(_) if !value.is_list() => self.refuse(place, "must be a list"),
+            Expected::List(expected) => place.items().for_each(|item| self.expect(item, expected)),
+            Expected::Map(_) | Expected::Entries(..) if value.is_set() && !value.is_map() => {
                 self.refuse(place, "must be a mapping");
             }
-            Shape::Map(rules) => self.apply(place, rules),
-            Shape::Entries(is_key, shape) => {
+            Expected::Map(rules) => self.apply(place, rules),
+            Expected::Entries(is_key, expected) => {
                 for (key, entry) in place.entries() {
-                    if is_key(key) { self.expect(entry, shape) } else { self.refuse(entry, "is not a valid key") }
+                    if is_key(key) { self.expect(entry, expected) } else { self.refuse(entry, "is not a valid key") }
                 }
             }
             _ => {}

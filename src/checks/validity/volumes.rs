@@ -1,11 +1,11 @@
 //! Volumes and claims. Of the sources for one vendor's storage, only the required fields are checked.
 
+use super::constraint::Constraint::{self, Also, Always, AtMostOne, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
+use super::constraint::{DIRECT_PATH, DNS_LABEL, RELATIVE_PATH, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::lookup::repeats;
 use super::place::Place;
-use super::shape::Constraint::{self, Also, Always, AtMostOne, ExactlyOne, May, Needs, With};
-use super::shape::Shape::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::shape::{DIRECT_PATH, DNS_LABEL, RELATIVE_PATH, SUBDOMAIN};
 use super::{env, metadata, resources, selectors};
 use crate::k8s::{Quantity, names};
 
@@ -45,10 +45,10 @@ pub const VOLUME: &[Constraint] = &[
 
 const HOST_PATH_TYPES: &[&str] =
     &["DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice", "BlockDevice"];
-const BYTE: Shape = Range(0, 255);
-const DRIVER: Shape = Text(names::is_driver_name, "a domain of at most 63 characters");
+const BYTE: Expected = Range(0, 255);
+const DRIVER: Expected = Text(names::is_driver_name, "a domain of at most 63 characters");
 
-const MODE: Shape = Range(0, 0o777);
+const MODE: Expected = Range(0, 0o777);
 const DEFAULT_MODE: Constraint = May("defaultMode", MODE);
 const FILE_PATH: Constraint = Needs(
     "path",
@@ -86,7 +86,7 @@ pub const CLAIM: &[Constraint] = &[
     May("volumeMode", OneOf(&["Block", "Filesystem"])),
 ];
 
-const SIZE: Shape = Such(|size| Quantity::of(size) > Some(Quantity::ZERO), "a quantity above 0");
+const SIZE: Expected = Such(|size| Quantity::of(size) > Some(Quantity::ZERO), "a quantity above 0");
 
 fn one_source(inspector: &mut Inspector<'_>, volume: Place<'_>) {
     let sources = volume.entries().map(|(_, source)| source).filter(|source| source.value.is_map());

@@ -11,7 +11,7 @@ use crate::release::Release;
 use crate::report::{Cause, Finding, Id, Report, Severity};
 use crate::value::Value;
 use crate::words;
-use places::{Form, Place};
+use places::{Form, ImagePlace};
 
 /// An image as the chart or the policy writes it.
 #[derive(PartialEq, Eq, Hash, Clone)]
@@ -59,7 +59,7 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn rewrite(&mut self, place: &Place) {
+    fn rewrite(&mut self, place: &ImagePlace) {
         let (images, written) = (self.release.images, place.image.as_str());
         // A live controller's Pod may hold containers that were injected after its template was mended.
         let had_its_turn = self.release.had_its_turn(&self.object);
@@ -73,7 +73,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn replace_move_and_pin(&mut self, place: &Place) {
+    fn replace_move_and_pin(&mut self, place: &ImagePlace) {
         let (images, written) = (self.release.images, place.image.as_str());
         let pulled = images.pulled(written);
         if pulled != written {
@@ -106,7 +106,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn put(&mut self, place: &Place, image: &str, id: &'static str, reason: &str) {
+    fn put(&mut self, place: &ImagePlace, image: &str, id: &'static str, reason: &str) {
         let before = self.object.clone();
         if image != place.image {
             place.put(&mut self.object, image);
@@ -114,11 +114,11 @@ impl Rewriter<'_> {
         self.report.record(self.id, &before, &self.object, || Cause { id, reason: reason.into(), rule: id.into() });
     }
 
-    fn tell(&mut self, place: &Place, finding: Finding) {
+    fn tell(&mut self, place: &ImagePlace, finding: Finding) {
         self.report.add(finding.about(self.id, &self.object, place.path.clone()));
     }
 
-    fn tell_unmoved(&mut self, place: &Place) {
+    fn tell_unmoved(&mut self, place: &ImagePlace) {
         let moved = self.release.images.mirrored(&place.image);
         if moved != place.image {
             let why = match place.form {

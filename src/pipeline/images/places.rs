@@ -5,7 +5,7 @@ use crate::images::{full_reference, full_reference_in};
 use crate::k8s::{Image, Kinds, Role, resource};
 use crate::value::{Path, Value};
 
-pub struct Place {
+pub struct ImagePlace {
     pub path: Path,
     pub form: Form,
     /// The reference, as one text.
@@ -35,7 +35,7 @@ impl Form {
     }
 }
 
-pub fn of(object: &Value, kinds: &Kinds) -> Vec<Place> {
+pub fn of(object: &Value, kinds: &Kinds) -> Vec<ImagePlace> {
     let is_custom = !resource::is_built_in(object);
     let mut finder = ImageFinder { is_custom, runs_pods: kinds.of(object).is_some(), found: Vec::new() };
     if resource::is(object, "", "ConfigMap") {
@@ -54,12 +54,12 @@ struct ImageFinder {
     is_custom: bool,
     /// If not, a field called `image` may be a pattern, or name a virtual machine's disk.
     runs_pods: bool,
-    found: Vec<Place>,
+    found: Vec<ImagePlace>,
 }
 
 impl ImageFinder {
     fn add(&mut self, path: Path, form: Form, image: impl Into<String>) {
-        self.found.push(Place { path, form, image: image.into() });
+        self.found.push(ImagePlace { path, form, image: image.into() });
     }
 
     fn below(&mut self, value: &Value, path: &Path) {
@@ -155,7 +155,7 @@ fn references_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(is_outside).filter(|word| full_reference(word).is_some())
 }
 
-impl Place {
+impl ImagePlace {
     /// Writes `image` where this one stands in `object`.
     pub fn put(&self, object: &mut Value, image: &str) {
         let old = object.at(&self.path);

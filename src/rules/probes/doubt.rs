@@ -22,11 +22,8 @@ pub fn about(
             "it elects a leader, and a port that opens only in the leader would keep a new pod from ever being ready";
         return Some(why.into());
     }
-    let services = surroundings.services_of(workload);
-    let (open, closed): (Vec<_>, Vec<_>) = services
-        .into_iter()
-        .filter(|service| service["spec"]["clusterIP"].str() == "None")
-        .partition(|service| lists_unready_pods(service));
+    let services = surroundings.headless_services_of(workload);
+    let (open, closed): (Vec<_>, Vec<_>) = services.into_iter().partition(|service| lists_unready_pods(service));
     let is_named = |service: &&Value| mentions(container, resource::name(service), workload, surroundings);
     // Peers often work out each other's names from their own, and then the manifest names no Service.
     let may_have_peers = || open.is_empty() && workload.is("StatefulSet") && surroundings.replica_range(workload).1 > 1;

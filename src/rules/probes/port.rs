@@ -83,7 +83,8 @@ fn is_on_loopback(container: Container<'_>, number: i64, port: &Value) -> bool {
                 tail.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok()) == Some(number)
             })
         };
-        LOOPBACK.iter().any(has_port) || (LOOPBACK.contains(&value) || value == "::1") && is_bind_setting(name)
+        value.contains(':') && LOOPBACK.iter().any(has_port)
+            || (LOOPBACK.contains(&value) || value == "::1") && is_bind_setting(name)
     };
     LOOPBACK.contains(&port["hostIP"].str()) || settings.any(binds)
 }

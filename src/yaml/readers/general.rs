@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use granit_parser::{Event as Raw, Parser, ScalarStyle, StrInput, StructureStyle};
 
-use super::{Event, Events, Failure, Node};
 use crate::value::Text;
 use crate::yaml::error::Problem;
+use crate::yaml::event::{Event, Events, Failure, Token};
 use crate::yaml::layout::Shape;
 use crate::yaml::scalar::Tag;
 use crate::yaml::{kubectl, scan};
@@ -43,13 +43,13 @@ impl<'a> General<'a> {
         }
     }
 
-    fn scalar(&self, style: ScalarStyle, span: Range<usize>, content: std::borrow::Cow<'a, str>) -> Node<'a> {
+    fn scalar(&self, style: ScalarStyle, span: Range<usize>, content: std::borrow::Cow<'a, str>) -> Token<'a> {
         match style {
-            _ if style.is_omitted() => Node::new(Shape::Omitted, self.omitted_span(span), ""),
-            _ if style.is_plain() => Node::new(Shape::Plain, span, content),
-            _ if style.is_single_quoted() => Node::new(Shape::SingleQuoted, span, content),
-            _ if style.is_double_quoted() => Node::new(Shape::DoubleQuoted, span, content),
-            _ => Node::new(
+            _ if style.is_omitted() => Token::new(Shape::Omitted, self.omitted_span(span), ""),
+            _ if style.is_plain() => Token::new(Shape::Plain, span, content),
+            _ if style.is_single_quoted() => Token::new(Shape::SingleQuoted, span, content),
+            _ if style.is_double_quoted() => Token::new(Shape::DoubleQuoted, span, content),
+            _ => Token::new(
                 Shape::BlockScalar,
                 span.start..scan::block_scalar_end(self.text, span.end, &content),
                 content,
@@ -68,9 +68,9 @@ impl<'a> General<'a> {
         }
     }
 
-    fn collection(&mut self, shape: Shape, start: usize) -> Node<'a> {
+    fn collection(&mut self, shape: Shape, start: usize) -> Token<'a> {
         self.open.push(matches!(shape, Shape::FlowMap | Shape::FlowList));
-        Node::new(shape, start..start, "")
+        Token::new(shape, start..start, "")
     }
 }
 
@@ -94,8 +94,8 @@ impl<'a> Events<'a> for General<'a> {
                     let shape = if style == StructureStyle::Block { Shape::BlockMap } else { flow };
                     (self.collection(shape, span.start), anchor_id, tag)
                 }
-                Raw::Alias { anchor_id, .. } => (Node::new(Shape::Alias, span, ""), anchor_id, None),
-                Raw::UnresolvedAlias { name, .. } => (Node::new(Shape::Alias, span, name), 0, None),
+                Raw::Alias { anchor_id, .. } => (Token::new(Shape::Alias, span, ""), anchor_id, None),
+                Raw::UnresolvedAlias { name, .. } => (Token::new(Shape::Alias, span, name), 0, None),
                 Raw::SequenceEnd { .. } | Raw::MappingEnd { .. } => {
                     return Ok(Event::Close((self.open.pop() == Some(true)).then_some(span.start + 1)));
                 }
@@ -114,7 +114,7 @@ impl<'a> Events<'a> for General<'a> {
             }
             kubectl::take_breaks(&mut node, &mut self.other_breaks, self.text)?;
             let tag = tag.map(|tag| Tag::named(tag.suffix_in_namespace(STANDARD_TAGS).as_deref()));
-            return Ok(Event::Node(Node { anchor, tag, ..node }));
+            return Ok(Event::Node(Token { anchor, tag, ..node }));
         }
     }
 

@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, Events, Failure, GAVE_UP, General, Node};
+use super::general::General;
+use crate::yaml::event::{Event, Events, Failure, GAVE_UP, Token};
 use crate::yaml::layout::Shape;
 use crate::yaml::{scalar, scan};
 
@@ -31,12 +32,15 @@ pub struct Simple<'a> {
 }
 
 impl<'a> Events<'a> for Simple<'a> {
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Result<Event<'a>, Failure> {
         if self.ready.is_empty() {
             self.next_line = self.next_line.and_then(|start| self.line(start));
         }
-        self.next_line.and_then(|_| self.ready.pop_front()).ok_or(GAVE_UP)
+        match self.ready.pop_front() {
+            Some(event) if self.next_line.is_some() => Ok(event),
+            _ => Err(GAVE_UP),
+        }
     }
 }
 
@@ -78,6 +82,19 @@ impl<'a> Simple<'a> {
         at
     }
 
+    /// Like [`Self::skip_spaces`], eight bytes at a time, since half of a manifest is indentation.
+    fn skip_indentation(&self, mut at: usize) -> usize {
+        const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
+        while let Some(bytes) = self.text.as_bytes().get(at..).and_then(<[u8]>::first_chunk) {
+            let others = u64::from_le_bytes(*bytes) ^ SPACES;
+            if others != 0 {
+                return at + others.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        self.skip_spaces(at)
+    }
+
     fn line_end(&self, at: usize) -> usize {
         memchr::memchr(b'\n', self.text.as_bytes().get(at..).unwrap_or_default())
             .map_or(self.text.len(), |length| at + length)
@@ -93,11 +110,11 @@ impl<'a> Simple<'a> {
     }
 
     fn push(&mut self, shape: Shape, span: std::ops::Range<usize>, text: impl Into<std::borrow::Cow<'a, str>>) {
-        self.ready.push_back(Event::Node(Node::new(shape, span, text)));
+        self.ready.push_back(Event::Node(Token::new(shape, span, text)));
     }
 
     fn line(&mut self, mut start: usize) -> Option<usize> {
-        let mut at = self.skip_spaces(start);
+        let mut at = self.skip_indentation(start);
         while at < self.text.len() && matches!(self.byte(at), b'\n' | b'#') {
             start = self.line_end(at) + 1;
             at = self.skip_spaces(start);
@@ -152,6 +169,7 @@ impl<'a> Simple<'a> {
         self.open.last().filter(|open| open.column == column && open.is_list == is_dash).map(|_| false)
     }
 
+    #[inline(never)]
     fn finish(&mut self) -> Option<usize> {
         self.open.first()?;
         if let Some(colon) = self.waiting_colon.take() {
@@ -162,12 +180,12 @@ impl<'a> Simple<'a> {
     }
 
     /// The key at `at`, if there is one, and the offset of its colon.
-    fn key(&self, at: usize) -> Option<(Node<'a>, usize)> {
+    fn key(&self, at: usize) -> Option<(Token<'a>, usize)> {
         let key = match self.byte(at) {
             b'"' | b'\'' => self.bare_quoted(at)?,
             _ if self.starts_plain(at) => {
                 let end = self.plain_end(at);
-                Node::new(Shape::Plain, at..end, &self.text[at..end])
+                Token::new(Shape::Plain, at..end, &self.text[at..end])
             }
             _ => return None,
         };
@@ -176,16 +194,19 @@ impl<'a> Simple<'a> {
     }
 
     fn starts_plain(&self, at: usize) -> bool {
-        self.byte(at).is_ascii_alphanumeric() || !b"\n?:,[]{}#&*!|>'\"%@`".contains(&self.byte(at))
+        scan::is_of_a_name(self.byte(at)) || !b"\n?:,[]{}#&*!|>'\"%@`".contains(&self.byte(at))
     }
 
     /// Where plain text stops on this line: before `: `, ` #`, or the line's end, and before any spaces there.
+    #[inline(always)]
     fn plain_end(&self, at: usize) -> usize {
         // Most are one short name, for which a search would take longer to start than to run.
-        let name_end = at + self.text.as_bytes()[at..].iter().take_while(|byte| scan::is_of_a_name(**byte)).count();
-        if self.byte(name_end) == b'\n' || self.byte(name_end) == b':' && self.is_blank(name_end + 1) {
-            return name_end;
-        }
+        let name_end = at + scan::name_length(&self.text.as_bytes()[at..]);
+        let is_all = self.byte(name_end) == b'\n' || self.byte(name_end) == b':' && self.is_blank(name_end + 1);
+        if is_all { name_end } else { self.search_plain_end(at) }
+    }
+
+    fn search_plain_end(&self, at: usize) -> usize {
         let stops = |&end: &usize| match self.byte(end) {
             b':' => self.is_blank(end + 1),
             b'#' => self.byte(end - 1) == b' ',
@@ -197,12 +218,12 @@ impl<'a> Simple<'a> {
     }
 
     /// A quoted scalar that is just the text between its quotes.
-    fn bare_quoted(&self, at: usize) -> Option<Node<'a>> {
+    fn bare_quoted(&self, at: usize) -> Option<Token<'a>> {
         let quote = self.byte(at);
         let end = at + 1 + memchr::memchr3(quote, b'\\', b'\n', &self.text.as_bytes()[at + 1..])?;
         let shape = if quote == b'"' { Shape::DoubleQuoted } else { Shape::SingleQuoted };
         (self.byte(end) == quote && self.byte(end + 1) != b'\'')
-            .then(|| Node::new(shape, at..end + 1, &self.text[at + 1..end]))
+            .then(|| Token::new(shape, at..end + 1, &self.text[at + 1..end]))
     }
 
     fn value(&mut self, at: usize) -> Option<usize> {
@@ -228,15 +249,18 @@ impl<'a> Simple<'a> {
     /// The start of the first later line that has something on it and is indented no deeper than `parent`.
     fn end_of_deeper_lines(&self, at: usize, parent: usize) -> usize {
         let mut start = self.line_end(at) + 1;
-        while start < self.text.len()
-            && (self.skip_spaces(start) > start + parent || self.byte(self.skip_spaces(start)) == b'\n')
-        {
-            start = self.line_end(start) + 1;
+        while start < self.text.len() {
+            let content = self.skip_indentation(start);
+            if content <= start + parent && self.byte(content) != b'\n' {
+                break;
+            }
+            start = self.line_end(content) + 1;
         }
         start.min(self.text.len())
     }
 
     /// Has the general reader read `at..end` as a document, which must be one value with no anchor, alias or tag.
+    #[cold]
     fn delegate(&mut self, at: usize, end: usize) -> Option<usize> {
         let mut events = General::new(&self.text[at..end]);
         let mut value_end = at;
@@ -247,9 +271,9 @@ impl<'a> Simple<'a> {
                 Event::Node(node) if node.anchor != 0 || node.tag.is_some() || node.shape == Shape::Alias => {
                     return None;
                 }
-                Event::Node(node) => Event::Node(Node { span: at + node.span.start..at + node.span.end, ..node }),
+                Event::Node(node) => Event::Node(Token { span: at + node.span.start..at + node.span.end, ..node }),
             };
-            if let Event::Close(Some(end)) | Event::Node(Node { span: std::ops::Range { end, .. }, .. }) = event {
+            if let Event::Close(Some(end)) | Event::Node(Token { span: std::ops::Range { end, .. }, .. }) = event {
                 value_end = end;
             }
             self.ready.push_back(event);
@@ -262,9 +286,9 @@ impl<'a> Simple<'a> {
         let mut content = std::borrow::Cow::from(&self.text[at..end]);
         loop {
             let next = self.rest_of_line(end)?;
-            let more = self.skip_spaces(next);
-            let has_comment = self.byte(self.skip_spaces(end)) == b'#';
-            if more <= next + parent || has_comment || matches!(self.byte(more), b'\n' | b'#') {
+            let more = self.skip_indentation(next);
+            let has_comment = || self.byte(self.skip_spaces(end)) == b'#';
+            if more <= next + parent || has_comment() || matches!(self.byte(more), b'\n' | b'#') {
                 // Should deeper text follow an empty line, `settle` gives up there.
                 self.push(Shape::Plain, at..end, content);
                 return Some(next);
@@ -274,6 +298,7 @@ impl<'a> Simple<'a> {
         }
     }
 
+    #[inline(never)]
     fn block_scalar(&mut self, at: usize, parent: usize) -> Option<usize> {
         let strips = self.byte(at + 1) == b'-';
         let first = self.rest_of_line(at + 1 + usize::from(strips))?;
@@ -290,7 +315,7 @@ impl<'a> Simple<'a> {
         while line < end {
             let line_end = self.line_end(line);
             let margin = (line + indent).min(line_end);
-            if self.skip_spaces(line) < margin {
+            if self.skip_indentation(line) < margin {
                 return None;
             }
             content.extend([&self.text[margin..line_end], "\n"]);

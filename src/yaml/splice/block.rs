@@ -9,7 +9,7 @@ use crate::yaml::layout::{NodeId, Shape};
 use crate::yaml::scan;
 
 /// A block collection while it is being edited.
-struct Block {
+struct OpenBlock {
     children: Vec<Child>,
     /// Each entry's text, from its key or dash to the end of its last line.
     extents: Vec<Range<usize>>,
@@ -57,7 +57,7 @@ impl Splicer<'_> {
         self.style = outer_style;
     }
 
-    fn measure_block(&self, id: NodeId, old: &Value, slot: Slot) -> Block {
+    fn measure_block(&self, id: NodeId, old: &Value, slot: Slot) -> OpenBlock {
         // The parser starts a list that isn't indented after its first dash.
         let is_list_under_key = old.is_list() && matches!(slot.context, Context::Block { is_under_key: true, .. });
         let mut start = if is_list_under_key { scan::next_content(self.text, slot.start) } else { self.span(id).start };
@@ -68,10 +68,10 @@ impl Splicer<'_> {
             start = scan::next_token(self.text, extent.end);
             extent
         };
-        Block { extents: children.iter().map(extent).collect(), children, column, is_open: true }
+        OpenBlock { extents: children.iter().map(extent).collect(), children, column, is_open: true }
     }
 
-    fn update_entry(&mut self, block: &Block, at: usize, old: &Value, new: &Value) {
+    fn update_entry(&mut self, block: &OpenBlock, at: usize, old: &Value, new: &Value) {
         let (Child { key, value }, extent) = (block.children[at], &block.extents[at]);
         let start = key.map_or(Some(extent.start + 1), |key| scan::past(self.text, self.span(key).end, b':'));
         if start.is_none() && old != new {
@@ -88,7 +88,7 @@ impl Splicer<'_> {
     }
 
     /// Brings the output to the entry at `start`, whatever was added or dropped before it.
-    fn approach(&mut self, block: &Block, start: usize) {
+    fn approach(&mut self, block: &OpenBlock, start: usize) {
         let gap = &self.text[self.copied.min(start)..start];
         if !block.is_open && gap.is_empty() {
             self.emitter().new_line(block.column);
@@ -106,7 +106,7 @@ impl Splicer<'_> {
     }
 
     /// Starts the line of a new entry, and tells whether that entry may end in a literal block.
-    fn begin_entry(&mut self, block: &Block) -> bool {
+    fn begin_entry(&mut self, block: &OpenBlock) -> bool {
         if !block.is_open {
             self.emitter().new_line(block.column);
         }
@@ -119,7 +119,7 @@ impl Splicer<'_> {
         next_lines.take_while(|line| line.trim_ascii().is_empty()).all(str::is_empty)
     }
 
-    fn drop_entry(&mut self, block: &Block, at: usize) {
+    fn drop_entry(&mut self, block: &OpenBlock, at: usize) {
         let extent = &block.extents[at];
         let nodes = self.nodes_of(block.children[at]);
         let follows_block_scalar = self.has_block_scalar_before(nodes.start);
