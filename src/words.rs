@@ -1,6 +1,6 @@
 //! Small pieces of English for messages.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 /// The candidate that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -33,10 +33,13 @@ pub fn did_you_mean(word: &str, choices: &[&str]) -> String {
 /// The items with commas between, and a count in place of those past the first `most`.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let mut text = String::new();
+    for (at, item) in items.by_ref().take(most).enumerate() {
+        _ = write!(text, "{}{item}", if at == 0 { "" } else { ", " });
+    }
     match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        0 => text,
+        more => format!("{text} and {more} more"),
     }
 }
 

@@ -81,7 +81,7 @@ impl Workload<'_> {
 
     /// The path, from the object's root, of something in the pod's spec.
     pub fn spec_path(&self, keys: &[&str]) -> Path {
-        self.template_path.key("spec").keys(keys)
+        self.template_path.in_field("spec", keys)
     }
 
     pub fn security(&self) -> &Value {

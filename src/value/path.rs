@@ -44,6 +44,12 @@ impl Path {
         self.extended([Step::Index(index)].into_iter())
     }
 
+    /// The same as `key(field).keys(keys)`, in one step.
+    #[must_use]
+    pub fn in_field(&self, field: &str, keys: &[&str]) -> Self {
+        self.extended([field].iter().chain(keys).map(|&key| Step::Key(key.into())))
+    }
+
     /// The same as `keys(list).index(index).keys(keys)`, in one step.
     #[must_use]
     pub fn in_item(&self, list: &[&str], index: usize, keys: &[&str]) -> Self {

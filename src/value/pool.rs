@@ -63,20 +63,26 @@ impl Pool {
 
     /// The same value. What it doesn't share with `original` is taken from the pool, where that has it.
     pub fn share(&mut self, edited: &Value, original: &Value) -> Value {
+        if self.0.is_empty() { edited.clone() } else { self.shared(edited, original, &mut Vec::with_capacity(16)) }
+    }
+
+    /// `entries` holds those of all open maps, so that a map which the pool has takes no allocation.
+    fn shared(&mut self, edited: &Value, original: &Value, entries: &mut Vec<(Text, Value)>) -> Value {
         match edited {
-            Value::List(_) | Value::Map(_) if self.0.is_empty() || is_same(edited, original) => edited.clone(),
+            Value::List(_) | Value::Map(_) if is_same(edited, original) => edited.clone(),
             Value::List(items) => {
                 let originals = original.items().iter().chain(std::iter::repeat(&NULL));
-                let mut shared: Vec<_> = items.iter().zip(originals).map(|(new, old)| self.share(new, old)).collect();
+                let mut shared: Vec<_> =
+                    items.iter().zip(originals).map(|(new, old)| self.shared(new, old, entries)).collect();
                 self.list(shared.drain(..))
             }
             Value::Map(map) => {
-                let (originals, mut shared) =
-                    (Finder::new(original.entries()), Vec::with_capacity(map.entries().len()));
+                let (originals, first) = (Finder::new(original.entries()), entries.len());
                 for (at, (key, new)) in map.entries().iter().enumerate() {
-                    shared.push((key.clone(), self.share(new, originals.get(key, at).unwrap_or(&NULL))));
+                    let value = self.shared(new, originals.get(key, at).unwrap_or(&NULL), entries);
+                    entries.push((key.clone(), value));
                 }
-                self.map(shared.drain(..))
+                self.map(entries.drain(first..))
             }
             Value::String(text) if original.is_null() && WORTH_IT.contains(&text.len()) => self.shared_text(text),
             _ => edited.clone(),
