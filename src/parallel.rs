@@ -1,12 +1,24 @@
 //! Spreads work over the cores, once there is enough of it to pay for starting threads.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// `None` where a limit on processes or memory allows no more threads. rayon's own pool would panic there.
-static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| ThreadPoolBuilder::new().build().ok());
+static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let builder = ThreadPoolBuilder::new();
+    if WORKS_ALONG.get() { builder.use_current_thread() } else { builder }.build().ok()
+});
+
+thread_local!(static WORKS_ALONG: Cell<bool> = const { Cell::new(false) });
+
+/// Lets this thread do its share of the work, and not only wait for it. No other thread may then map anything: with
+/// one core, it would wait for this one.
+pub fn work_along() {
+    WORKS_ALONG.set(true);
+}
 
 /// Neighbouring items share what they have in common, which takes some number of them to pay.
 const SHORTEST_RUN: usize = 32;

@@ -20,30 +20,33 @@ pub fn refusals(before: &Workload<'_>, after: &Workload<'_>, surroundings: &Surr
 
 /// The defaults in `after` that the cluster would take, but that go against what `before` shows.
 pub fn contradictions(before: &Workload<'_>, after: &Workload<'_>, surroundings: &Surroundings<'_>) -> Vec<Fault> {
-    let mut comparison = ConflictSearch { before, after, surroundings, found: Vec::new() };
-    if before.spec() != after.spec() {
-        comparison.account();
-        comparison.placement();
-        comparison.nodes();
-        comparison.pod_memory();
+    let (old_spec, new_spec) = (before.spec(), after.spec());
+    let mut search = ConflictSearch { before, after, old_spec, new_spec, surroundings, found: Vec::new() };
+    if old_spec != new_spec {
+        search.account();
+        search.placement();
+        search.nodes();
+        search.pod_memory();
         // Filling only appends, so a container keeps its place.
         let mut old_containers = before.containers().peekable();
         for new in after.containers() {
             let old = old_containers.next_if(|old| old.name() == new.name());
-            comparison.container_memory(old, new);
-            comparison.user(old, new);
+            search.container_memory(old, new);
+            search.user(old, new);
             if let Some(old) = old {
-                comparison.inherited(old, new);
-                comparison.variables(old, new);
+                search.inherited(old, new);
+                search.variables(old, new);
             }
         }
     }
-    comparison.found
+    search.found
 }
 
 struct ConflictSearch<'a> {
     before: &'a Workload<'a>,
     after: &'a Workload<'a>,
+    old_spec: &'a Value,
+    new_spec: &'a Value,
     surroundings: &'a Surroundings<'a>,
     found: Vec<Fault>,
 }
@@ -55,12 +58,12 @@ impl ConflictSearch<'_> {
 
     /// The value of a field of the pod's spec, if it was filled.
     fn filled(&self, field: &str) -> Option<&Value> {
-        Some(&self.after.spec()[field]).filter(|value| value.is_set() && self.before.spec()[field].is_null())
+        Some(&self.new_spec[field]).filter(|value| value.is_set() && self.old_spec[field].is_null())
     }
 
     fn account(&mut self) {
         const TOKEN: &str = "automountServiceAccountToken";
-        let old_name = &self.before.spec()["serviceAccount"];
+        let old_name = &self.old_spec["serviceAccount"];
         if self.filled("serviceAccountName").is_some_and(|name| old_name.is_set() && name != old_name) {
             self.add(self.after.spec_path(&["serviceAccountName"]), "it would override the chart's `serviceAccount`");
         }
@@ -77,8 +80,8 @@ impl ConflictSearch<'_> {
     /// Pods that are kept apart can't share a volume that attaches to one node.
     fn placement(&mut self) {
         for keys in [&["topologySpreadConstraints"][..], &["affinity", "podAntiAffinity"]] {
-            let read = |workload: &Workload<'_>| keys.iter().fold(workload.spec(), |value, key| &value[key]).clone();
-            if read(self.before) != read(self.after)
+            let read = |spec| keys.iter().fold(spec, |value: &Value, key| &value[key]);
+            if read(self.old_spec) != read(self.new_spec)
                 && let Some(claim) = self.surroundings.single_node_claim_of(self.after)
             {
                 let message = format!("its pods share the claim `{claim}`, which attaches to one node");
@@ -90,14 +93,14 @@ impl ConflictSearch<'_> {
     /// A pod whose selector and affinity no node can both meet stays pending.
     fn nodes(&mut self) {
         let after = self.after;
-        let required = &after.spec()["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        let required = &self.new_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
         let terms = required["nodeSelectorTerms"].items();
-        for (label, value) in after.spec()["nodeSelector"].entries() {
+        for (label, value) in self.new_spec["nodeSelector"].entries() {
             let forbids = |term: &Value| term["matchExpressions"].items().iter().any(|it| rules_out(it, label, value));
             let is_for_linux = label.ends_with("kubernetes.io/os") && value.str() != "windows";
             if !terms.is_empty() && terms.iter().all(forbids) || is_for_linux && self.before.is_windows() {
                 let message = format!("no node that the pod asks for can have {label}={}", value.str());
-                match self.before.spec()["nodeSelector"][label].is_null() {
+                match self.old_spec["nodeSelector"][label].is_null() {
                     true => self.add(after.spec_path(&["nodeSelector", label]), message),
                     false => self.add(after.spec_path(&["affinity", "nodeAffinity"]), message),
                 }
@@ -119,8 +122,8 @@ impl ConflictSearch<'_> {
     }
 
     fn pod_memory(&mut self) {
-        let limit = |workload: &Workload<'_>| Quantity::of(&workload.spec()["resources"]["limits"]["memory"]);
-        if let (None, Some(limit)) = (limit(self.before), limit(self.after)) {
+        let limit = |spec: &Value| Quantity::of(&spec["resources"]["limits"]["memory"]);
+        if let (None, Some(limit)) = (limit(self.old_spec), limit(self.new_spec)) {
             let after = self.after;
             for container in after.containers() {
                 self.memory(container, limit, || after.spec_path(&["resources", "limits", "memory"]));

@@ -184,12 +184,14 @@ impl Judge<'_> {
         self.standard.version >= Version(minor)
     }
 
+    #[cold]
     fn add(&mut self, control: Control, path: Path, detail: String) {
         let is_absence = self.workload.value.at(&path).is_null();
         self.found.push(Violation { control, level: self.level, path, detail, is_absence });
     }
 
     /// A violation in the security context of a container, or of the pod.
+    #[cold]
     fn in_context(&mut self, control: Control, owner: Option<Container<'_>>, keys: &[&str], detail: &str) {
         let (path, who) = match owner {
             Some(container) => (container.path(&["securityContext"]), container.to_string()),
@@ -285,7 +287,7 @@ impl Judge<'_> {
         let probes = PROBES.iter().map(std::slice::from_ref);
         for action in probes.chain([&["lifecycle", "postStart"][..], &["lifecycle", "preStop"]]) {
             let handlers = action.iter().fold(container.value, |value, key| &value[key]);
-            for handler in ["httpGet", "tcpSocket"] {
+            for handler in ["httpGet", "tcpSocket"].into_iter().filter(|_| handlers.is_set()) {
                 if !handlers[handler]["host"].str().is_empty() && self.since(34) {
                     let detail = format!("{container} must not set a `host` in `{}`", action.join("."));
                     self.add(

@@ -14,6 +14,7 @@ use super::installation::{Host, Installation};
 use crate::error::Error;
 use crate::files::Purpose;
 use crate::host::Input;
+use crate::parallel;
 use crate::policy::Policy;
 use crate::report::{Id, Report};
 use crate::source::Source;
@@ -76,6 +77,7 @@ pub fn answer(
     work: impl FnOnce(&Input, Policy) -> Result<Status, Error>,
     tell: impl FnOnce(Option<&Input>, &Report) -> Result<Status, Error>,
 ) -> Result<Status, Error> {
+    parallel::work_along();
     let given = options.policy();
     let input = match &given {
         Ok(policy) => read(paths, policy),

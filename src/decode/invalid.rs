@@ -4,11 +4,7 @@ use std::fmt;
 
 use serde::de::{Expected, Unexpected};
 
-use crate::k8s::BadVersion;
-use crate::k8s::image::BadImage;
-use crate::k8s::names::BadNamespace;
-use crate::k8s::quantity::BadQuantity;
-use crate::k8s::selector::BadSelector;
+use crate::k8s::Malformed;
 use crate::value::Path;
 use crate::words;
 
@@ -50,33 +46,9 @@ impl Invalid {
     }
 }
 
-impl From<BadImage> for Invalid {
-    fn from(bad: BadImage) -> Self {
-        Self::new(bad.message, bad.help)
-    }
-}
-
-impl From<BadNamespace> for Invalid {
-    fn from(bad: BadNamespace) -> Self {
-        Self::new(bad.message, bad.help)
-    }
-}
-
-impl From<BadQuantity> for Invalid {
-    fn from(bad: BadQuantity) -> Self {
-        Self::new(bad.message, bad.help)
-    }
-}
-
-impl From<BadSelector> for Invalid {
-    fn from(bad: BadSelector) -> Self {
-        Self::new(bad.message, bad.help)
-    }
-}
-
-impl From<BadVersion> for Invalid {
-    fn from(bad: BadVersion) -> Self {
-        Self::new(bad.message, bad.help)
+impl From<Malformed> for Invalid {
+    fn from(malformed: Malformed) -> Self {
+        Self::new(malformed.message, malformed.help)
     }
 }
 

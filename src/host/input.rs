@@ -188,8 +188,9 @@ impl Input {
 
     /// The chart's template or the package's file that an object came from.
     pub fn template_of(&self, item: Item<'_>) -> Option<Text> {
-        let annotations = [HELM_TEMPLATE, "internal.config.kubernetes.io/path", "config.kubernetes.io/path"];
-        let annotated = annotations.iter().find_map(|key| resource::annotation(item.cursor.value, key).as_text());
+        const KEYS: [&str; 3] = [HELM_TEMPLATE, "internal.config.kubernetes.io/path", "config.kubernetes.io/path"];
+        let annotations = &item.cursor.value["metadata"]["annotations"];
+        let annotated = KEYS.iter().find_map(|key| annotations[key].as_text());
         annotated.cloned().or_else(|| self.source_comment(item.document).map(Text::from))
     }
 
@@ -208,7 +209,6 @@ fn check_shape(cursor: Cursor<'_>) -> Result<(), Error> {
             Error::new(Id::InvalidInput, format!("expected {expected}, found {}", cursor.value.type_name()), help);
         Err(foreign::explain(error.located(cursor.location()), &cursor.location()))
     };
-    let items = cursor.get("items");
     match cursor.value {
         Value::List(_) => {
             refuse(cursor, "an object", "put `---` between objects, or make them the `items` of a `kind: List`")
@@ -216,10 +216,12 @@ fn check_shape(cursor: Cursor<'_>) -> Result<(), Error> {
         Value::Bool(_) | Value::Number(_) | Value::String(_) => {
             refuse(cursor, "an object", "pass only manifests, such as the standard output of `helm template`")
         }
-        list if is_list(list) && items.value.is_set() && !items.value.is_list() => {
-            refuse(items, "a list", "start each item with `- `")
-        }
-        list if is_list(list) => items.items().try_for_each(check_shape),
+        list if is_list(list) => match cursor.get("items") {
+            items if items.value.is_set() && !items.value.is_list() => {
+                refuse(items, "a list", "start each item with `- `")
+            }
+            items => items.items().try_for_each(check_shape),
+        },
         _ => Ok(()),
     }
 }

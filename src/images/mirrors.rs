@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::decode::Invalid;
-use crate::k8s::Image;
 use crate::k8s::image::DOCKER_HUB;
+use crate::k8s::{Image, Malformed};
 use crate::value::Text;
 
 /// A registry, perhaps with the start of a path. It matches only up to a slash.
@@ -14,23 +13,10 @@ use crate::value::Text;
 #[schemars(inline, with = "String")]
 pub struct Prefix(Text);
 
-#[derive(Debug, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadPrefix {
-    message: &'static str,
-    help: &'static str,
-}
-
-impl From<BadPrefix> for Invalid {
-    fn from(bad: BadPrefix) -> Self {
-        Self::new(bad.message, bad.help)
-    }
-}
-
 impl TryFrom<String> for Prefix {
-    type Error = BadPrefix;
+    type Error = Malformed;
 
-    fn try_from(text: String) -> Result<Self, BadPrefix> {
+    fn try_from(text: String) -> Result<Self, Malformed> {
         const REST: &str = "/some/image";
         let text = text.trim_end_matches('/');
         let image = format!("{text}{REST}").parse::<Image>().ok();
@@ -38,13 +24,11 @@ impl TryFrom<String> for Prefix {
         // An image's name is given a registry if it lacks one, and a prefix must name its own.
         match name.filter(|name| *name == text || text.starts_with("index.") && name.starts_with(DOCKER_HUB)) {
             Some(name) => Ok(Self(name.into())),
-            None if text.contains("://") => {
-                Err(BadPrefix { message: "a registry has no scheme", help: "leave out `https://`" })
-            }
-            None => Err(BadPrefix {
-                message: "this is not a registry",
-                help: "write one like `docker.io` or `mirror.example:5000/team`, with no tag",
-            }),
+            None if text.contains("://") => Err(Malformed::new("a registry has no scheme", "leave out `https://`")),
+            None => Err(Malformed::new(
+                "this is not a registry",
+                "write one like `docker.io` or `mirror.example:5000/team`, with no tag",
+            )),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! References to container images, by the grammar of the distribution project, which every runtime follows.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use super::malformed::Malformed;
 use crate::value::Text;
 use crate::words;
 
@@ -27,22 +29,12 @@ pub struct Image {
 #[serde(try_from = "String")]
 pub struct Digest(Text);
 
-/// Why a text is no reference. It shows as the problem, a semicolon and the remedy.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadImage {
-    pub message: String,
-    pub help: &'static str,
-}
-
-impl BadImage {
-    fn new(text: &str, what: &str, help: &'static str) -> Self {
-        // What stands before an `@` and a slash may be a password.
-        let has_login = text.split_once('@').is_some_and(|(_, rest)| rest.contains('/'));
-        let text = text.rsplit_once('@').filter(|_| has_login).map_or(text, |(_, rest)| rest);
-        let shown = words::printable(&text[..text.floor_char_boundary(2 * LONGEST_NAME)]);
-        Self { message: format!("`{}{shown}` is not {what}", if has_login { "…@" } else { "" }), help }
-    }
+/// What stands before an `@` and a slash may be a password, and isn't shown.
+fn malformed(text: &str, what: &str, help: impl Into<Cow<'static, str>>) -> Malformed {
+    let has_login = text.split_once('@').is_some_and(|(_, rest)| rest.contains('/'));
+    let text = text.rsplit_once('@').filter(|_| has_login).map_or(text, |(_, rest)| rest);
+    let shown = words::printable(&text[..text.floor_char_boundary(2 * LONGEST_NAME)]);
+    Malformed::is_not(&format!("{}{shown}", if has_login { "…@" } else { "" }), what, help)
 }
 
 impl Image {
@@ -91,15 +83,18 @@ impl Image {
 }
 
 impl FromStr for Image {
-    type Err = BadImage;
+    type Err = Malformed;
 
-    fn from_str(text: &str) -> Result<Self, BadImage> {
-        let bad = |help| BadImage::new(text, "an image name", help);
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        const WHAT: &str = "an image name";
+        let bad = |help| malformed(text, WHAT, help);
         if text.contains("://") {
             return Err(bad("leave out the scheme, such as `https://`"));
         }
         let (rest, digest) = match text.split_once('@') {
-            Some((rest, digest)) => (rest, Some(digest.parse().map_err(|error: BadImage| bad(error.help))?)),
+            Some((rest, digest)) => {
+                (rest, Some(digest.parse().map_err(|error: Malformed| malformed(text, WHAT, error.help))?))
+            }
             None => (text, None),
         };
         let (name, tag) = match rest.rsplit_once(':') {
@@ -164,9 +159,9 @@ fn is_hex(text: &str) -> bool {
 }
 
 impl TryFrom<String> for Image {
-    type Error = BadImage;
+    type Error = Malformed;
 
-    fn try_from(text: String) -> Result<Self, BadImage> {
+    fn try_from(text: String) -> Result<Self, Malformed> {
         text.parse()
     }
 }
@@ -191,22 +186,22 @@ impl Digest {
 }
 
 impl FromStr for Digest {
-    type Err = BadImage;
+    type Err = Malformed;
 
-    fn from_str(text: &str) -> Result<Self, BadImage> {
+    fn from_str(text: &str) -> Result<Self, Malformed> {
         let (algorithm, hex) = text.split_once(':').unwrap_or_default();
         if matches!((algorithm, hex.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128)) && is_hex(hex) {
             Ok(Self(text.into()))
         } else {
-            Err(BadImage::new(text, "a digest", "a digest is `sha256:` and 64 lower-case hex digits"))
+            Err(malformed(text, "a digest", "a digest is `sha256:` and 64 lower-case hex digits"))
         }
     }
 }
 
 impl TryFrom<String> for Digest {
-    type Error = BadImage;
+    type Error = Malformed;
 
-    fn try_from(text: String) -> Result<Self, BadImage> {
+    fn try_from(text: String) -> Result<Self, Malformed> {
         text.parse()
     }
 }

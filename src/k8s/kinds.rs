@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::layouts::OperatorLayout;
 use super::{pod_view, resource};
-use crate::value::{Path, Step, Text, Value};
+use crate::value::{Path, Step, Text, Value, is_same_key};
 
 /// In the path of a template, each item of a list.
 const EACH: &str = "*";
@@ -188,7 +188,7 @@ impl Kinds {
     /// The workload kind of an object, or of an owner reference.
     pub fn of(&self, object: &Value) -> Option<&WorkloadKind> {
         let kind = resource::kind(object);
-        self.0.iter().find(|known| known.kind == kind && known.group == resource::group(object))
+        self.0.iter().find(|known| is_same_key(&known.kind, kind) && is_same_key(&known.group, resource::group(object)))
     }
 
     /// Whether a workload makes this object from its own template.

@@ -1,5 +1,6 @@
 //! The syntax of names and labels.
 
+use super::malformed::Malformed;
 use crate::value::Text;
 
 pub const LONGEST_LABEL: usize = 63;
@@ -23,21 +24,11 @@ pub fn is_dns_label(text: &str) -> bool {
     text.len() <= LONGEST_LABEL && is_word(text, u8::is_ascii_lowercase, b"-")
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadNamespace {
-    pub message: String,
-    pub help: &'static str,
-}
-
-pub fn namespace(text: &str) -> Result<Text, BadNamespace> {
+pub fn namespace(text: &str) -> Result<Text, Malformed> {
     if is_dns_label(text) {
         return Ok(text.into());
     }
-    Err(BadNamespace {
-        message: format!("`{text}` is not the name of a namespace"),
-        help: "use at most 63 lower-case letters, digits and `-`",
-    })
+    Err(Malformed::is_not(text, "the name of a namespace", "use at most 63 lower-case letters, digits and `-`"))
 }
 
 /// What most objects may be called.

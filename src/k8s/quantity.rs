@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::malformed::Malformed;
 use crate::value::Value;
 
 /// A number of billionths, the finest that Kubernetes keeps. Sums saturate, far beyond any real quantity.
@@ -16,19 +17,6 @@ const LARGEST_BINARY: i128 = i64::MAX as i128 * ONE;
 const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// From 10⁻⁹ upwards, by thousands.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadQuantity {
-    pub message: String,
-    pub help: &'static str,
-}
-
-impl BadQuantity {
-    fn new(text: &str) -> Self {
-        Self { message: format!("`{text}` is not a quantity"), help: "write one like 500m, 2, 64Mi or 1G" }
-    }
-}
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
@@ -73,15 +61,17 @@ impl std::iter::Sum for Quantity {
 }
 
 impl FromStr for Quantity {
-    type Err = BadQuantity;
+    type Err = Malformed;
 
-    fn from_str(text: &str) -> Result<Self, BadQuantity> {
+    fn from_str(text: &str) -> Result<Self, Malformed> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (number, suffix) =
             unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let is_number = !fraction.contains('.') && whole.len() + fraction.len() > 0;
-        let (binary, decimal) = scale(suffix).filter(|_| is_number).ok_or_else(|| BadQuantity::new(text))?;
+        let Some((binary, decimal)) = scale(suffix).filter(|_| is_number) else {
+            return Err(Malformed::is_not(text, "a quantity", "write one like 500m, 2, 64Mi or 1G"));
+        };
 
         let mut digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').collect();
         (0..binary).for_each(|_| multiply_by_1024(&mut digits));

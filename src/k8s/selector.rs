@@ -1,5 +1,6 @@
 //! Label selectors, in both their forms: the `matchLabels` object, and the text that `kubectl -l` takes.
 
+use super::malformed::Malformed;
 use super::{kinds, names};
 use crate::value::{Text, Value, map};
 
@@ -169,26 +170,10 @@ impl Selector {
     }
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadSelector {
-    pub message: String,
-    pub help: &'static str,
-}
-
-impl BadSelector {
-    fn new(requirement: &str) -> Self {
-        Self {
-            message: format!("`{requirement}` is not a label requirement"),
-            help: "write one like `app=web`, `tier in (a,b)`, `app` or `!app`",
-        }
-    }
-}
-
 impl std::str::FromStr for Selector {
-    type Err = BadSelector;
+    type Err = Malformed;
 
-    fn from_str(text: &str) -> Result<Self, BadSelector> {
+    fn from_str(text: &str) -> Result<Self, Malformed> {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
@@ -197,8 +182,10 @@ impl std::str::FromStr for Selector {
             in_parentheses = c == '(' || in_parentheses && c != ')';
             c == ',' && !in_parentheses
         });
-        let requirements =
-            parts.map(str::trim).map(|part| parse_requirement(part).ok_or_else(|| BadSelector::new(part)));
+        let malformed = |part| {
+            Malformed::is_not(part, "a label requirement", "write one like `app=web`, `tier in (a,b)`, `app` or `!app`")
+        };
+        let requirements = parts.map(str::trim).map(|part| parse_requirement(part).ok_or_else(|| malformed(part)));
         requirements.collect::<Result<_, _>>().map(Self)
     }
 }

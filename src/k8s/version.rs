@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::malformed::Malformed;
+
 /// Kubernetes 1.N.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32);
@@ -27,40 +29,22 @@ impl Version {
     }
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{message}; {help}")]
-pub struct BadVersion {
-    pub message: String,
-    pub help: String,
-}
-
-impl BadVersion {
-    fn unreadable(text: &str) -> Self {
-        Self {
-            message: format!("`{text}` is not a Kubernetes version"),
-            help: "write one like 1.34, v1.34.3 or v1.34.3-eks-1".into(),
-        }
-    }
-
-    fn too_old(minor: u32) -> Self {
-        Self {
-            message: format!("Kubernetes 1.{minor} is older than caulk supports"),
-            help: format!("if you meant 1.{minor}0, put it in quotes"),
-        }
-    }
-}
-
 impl FromStr for Version {
-    type Err = BadVersion;
+    type Err = Malformed;
 
-    fn from_str(text: &str) -> Result<Self, BadVersion> {
+    fn from_str(text: &str) -> Result<Self, Malformed> {
         /// Older ones are what a YAML reader makes of an unquoted 1.30 or 1.40.
         const OLDEST: u32 = 8;
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
         match rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok()) {
             Some(minor @ OLDEST..) => Ok(Self(minor)),
-            Some(minor) => Err(BadVersion::too_old(minor)),
-            None => Err(BadVersion::unreadable(text)),
+            Some(minor) => Err(Malformed::new(
+                format!("Kubernetes 1.{minor} is older than caulk supports"),
+                format!("if you meant 1.{minor}0, put it in quotes"),
+            )),
+            None => {
+                Err(Malformed::is_not(text, "a Kubernetes version", "write one like 1.34, v1.34.3 or v1.34.3-eks-1"))
+            }
         }
     }
 }
@@ -80,7 +64,7 @@ mod tests {
         for text in ["1.34", "v1.34.3", "v1.34.3-eks-1", "1.34+", "v1.34.1+k3s1"] {
             assert_eq!(text.parse(), Ok(Version(34)));
         }
-        assert_eq!("1.3".parse::<Version>(), Err(BadVersion::too_old(3)));
+        assert_eq!("1.3".parse::<Version>().unwrap_err().help, "if you meant 1.30, put it in quotes");
         assert!(["2.0", "1", "1.x", ""].iter().all(|text| text.parse::<Version>().is_err()));
     }
 

@@ -17,10 +17,12 @@ pub fn patches_and_rules<'p>(
         extra_objects::add(policy, release, report);
     }
     let unpatched: Vec<_> = release.objects.iter().map(|object| object.value.clone()).collect();
-    patching::apply(policy, release, report);
-    verifying::report_lost_pods(release, &unpatched, report);
-    if release.situation.is_whole_release {
-        references::follow_renames(release, &unpatched, report);
+    if !policy.patches.is_empty() {
+        patching::apply(policy, release, report);
+        verifying::report_lost_pods(release, &unpatched, report);
+        if release.situation.is_whole_release {
+            references::follow_renames(release, &unpatched, report);
+        }
     }
     let mut plans = matching::plans(policy, release);
     objects::edit_given(policy, release, &mut plans, report);

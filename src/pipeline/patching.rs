@@ -15,9 +15,6 @@ use crate::target::Matchable;
 use crate::value::{Path, Value};
 
 pub fn apply(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
-    if policy.patches.is_empty() {
-        return;
-    }
     let is_open = |object: &Value| !resource::is_generated(object) && !release.had_its_turn(object);
     let ids: Vec<usize> = release.present().filter(|(_, object)| is_open(object)).map(|(id, _)| id).collect();
     let results = report.gather(ids, |id, report| {

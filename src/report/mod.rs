@@ -3,6 +3,7 @@
 mod blocks;
 mod catalog;
 mod change;
+mod copied_secrets;
 mod exemption;
 mod finding;
 pub mod krm;
@@ -15,7 +16,8 @@ mod workload;
 use serde::Serialize;
 
 pub use catalog::{About, Id};
-pub use change::{Cause, Change, differing_paths, fields, hide_copied_secrets};
+pub use change::{Cause, Change, differing_paths, fields};
+pub use copied_secrets::hide_copied_secrets;
 pub use exemption::{Exemption, Means};
 pub use finding::{Finding, Severity};
 pub use workload::WorkloadSummary;

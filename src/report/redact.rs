@@ -14,13 +14,13 @@ pub fn pair(before: &Value, after: &Value) -> (Value, Value) {
 }
 
 /// Where a Secret has its values. kubectl keeps a copy of the whole object in the annotation.
-pub const PLACES: [&[&str]; 3] =
+pub(super) const PLACES: [&[&str]; 3] =
     [&["data"], &["stringData"], &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]];
 const OLD: &str = "(hidden)";
 const NEW: &str = "(hidden, new)";
 
 /// The values that two states of a Secret hold, as the text that they would be in a label.
-pub fn values(before: &Value, after: &Value) -> HashSet<Text> {
+pub(super) fn values(before: &Value, after: &Value) -> HashSet<Text> {
     let mut values = HashSet::default();
     for place in PLACES.map(Path::of) {
         for held in [before.at(&place), after.at(&place)] {
@@ -32,7 +32,7 @@ pub fn values(before: &Value, after: &Value) -> HashSet<Text> {
 }
 
 /// A patch can copy or move a value anywhere. One that stood there in `original` too is no copy.
-pub fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -> Value {
+pub(super) fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -> Value {
     match value {
         _ if value == original => value.clone(),
         Value::List(items) => Value::list(items.iter().map(|item| without_copies(item, &Value::Null, values))),
@@ -48,7 +48,7 @@ pub fn without_copies(value: &Value, original: &Value, values: &HashSet<Text>) -
     }
 }
 
-pub fn hide(secret: &Value, original: &Value) -> Value {
+pub(super) fn hide(secret: &Value, original: &Value) -> Value {
     let mask = |value: &Value, old: &Value| Value::from(if value == old { OLD } else { NEW });
     let mut hidden = secret.clone();
     for path in PLACES.map(Path::of) {

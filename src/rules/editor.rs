@@ -105,6 +105,10 @@ impl<'p, 'r> Editor<'p, 'r> {
         Mended { before_fills: self.before_fills.unwrap_or_else(|| self.workload.clone()), workload: self.workload }
     }
 
+    pub fn workload(&self) -> &Workload<'p> {
+        &self.workload
+    }
+
     /// The workload as it is now. The copy is cheap, and later changes don't show in it.
     pub fn snapshot(&self) -> Workload<'p> {
         self.workload.clone()

@@ -1,6 +1,7 @@
 //! Names generated objects, and settles them with those that an earlier run generated.
 
 use foldhash::HashMap;
+use smol_str::format_smolstr;
 
 use crate::k8s::resource::{self, ARGO_WAVE, GENERATED_FOR, HELM_TEMPLATE};
 use crate::k8s::{Name, Scoped, Workload, names};
@@ -104,22 +105,21 @@ impl<'a> Generator<'a> {
         let own_namespace = workload.namespace.as_deref();
         // A namespace has no dot in its name, so no two workloads get the same name this way.
         let (plain, namespace) = match own_namespace {
-            Some(namespace) if self.is_cluster_wide => (format!("{namespace}.{}", workload.name()), None),
-            _ => (workload.name().to_owned(), own_namespace),
+            Some(namespace) if self.is_cluster_wide => (format_smolstr!("{namespace}.{}", workload.name()), None),
+            _ => (workload.name().into(), own_namespace),
         };
         let with_kind = || format!("{plain}-{}", workload.kind.kind.to_lowercase());
         let candidate = |attempt: usize| match attempt {
             0 => plain.clone(),
-            1 => with_kind(),
-            _ => names::hashed(&with_kind(), &format!("{}/{attempt}", with_kind()), names::LONGEST_SUBDOMAIN),
+            1 => with_kind().into(),
+            _ => names::hashed(&with_kind(), &format!("{}/{attempt}", with_kind()), names::LONGEST_SUBDOMAIN).into(),
         };
         let is_free =
             |name: &Text| name.len() <= names::LONGEST_SUBDOMAIN && self.taken.first(namespace, name.clone()).is_none();
         // Ids are distinct, so that many workloads of one name don't all try the same hashes.
         let attempts = (0..3).chain(3 + workload.id..);
-        let live =
-            self.surroundings.generated_earlier(workload, self.kind).map(|object| resource::name(object).to_owned());
-        let name = live.into_iter().chain(attempts.map(candidate)).map(Text::from).find(is_free).unwrap_or_default();
+        let live = self.surroundings.generated_earlier(workload, self.kind).map(|object| resource::name(object).into());
+        let name = live.into_iter().chain(attempts.map(candidate)).find(is_free).unwrap_or_default();
         self.taken.insert(namespace, name.clone(), ());
         name
     }

@@ -36,8 +36,8 @@ impl Key for Tolerations {
 
     fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
         let Some(wanted) = layers.for_workload() else { return };
-        let workload = editor.snapshot();
-        let (path, held) = (workload.spec_path(&["tolerations"]), workload.spec()["tolerations"].items());
+        let path = editor.workload().spec_path(&["tolerations"]);
+        let held = editor.at(&path).items();
         let all = toleration::append(held, &wanted.0);
         let added = &all.items()[held.len()..];
         editor.append(&path, added.iter().cloned(), "the pod didn't tolerate this");

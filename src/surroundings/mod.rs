@@ -12,8 +12,9 @@ mod images;
 mod injection;
 mod services;
 mod settings;
+mod workloads;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
@@ -29,10 +30,8 @@ use crate::value::{NULL, Text, Value};
 
 pub struct Surroundings<'a> {
     pub release: &'a Release<'a>,
-    /// The workloads that stand for pods of their own.
-    workloads: Vec<Workload<'a>>,
+    workloads: Box<dyn workloads::LazyWorkloads + 'a>,
     existing: existing::ClusterObjects<'a>,
-    /// The neighbours' workloads, and those of the release whose running pods have other labels than the next will.
     running: Vec<Workload<'a>>,
     pods: OnceLock<PodIndex>,
     /// The ids of objects of built-in kinds.
@@ -51,13 +50,11 @@ pub struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     pub fn new(release: &'a Release<'a>) -> Self {
-        let mut workloads = release.workloads();
-        workloads.retain(|workload| release.is_top_level(workload));
         let existing = existing::ClusterObjects::new(release);
         Self {
             release,
-            running: running_workloads(&workloads, &existing, release),
-            workloads,
+            workloads: Box::new(LazyLock::new(|| workloads::own(release))),
+            running: workloads::running(release, &existing),
             existing,
             pods: OnceLock::new(),
             named: OnceLock::new(),
@@ -76,8 +73,9 @@ impl<'a> Surroundings<'a> {
         self.release.cluster.version()
     }
 
-    pub fn workloads(&self) -> &[Workload<'a>] {
-        &self.workloads
+    /// Those that stand for pods of their own.
+    pub fn workloads(&self) -> &[Workload<'_>] {
+        self.workloads.get()
     }
 
     fn object(&self, id: usize) -> &'a Value {
@@ -111,8 +109,8 @@ impl<'a> Surroundings<'a> {
     }
 
     /// All the workloads whose pods a selector may meet.
-    fn pod_owners(&self) -> impl Iterator<Item = &Workload<'a>> {
-        self.workloads.iter().chain(&self.running)
+    fn pod_owners(&self) -> impl Iterator<Item = &Workload<'_>> {
+        self.workloads().iter().chain(&self.running)
     }
 
     /// The workloads, neighbours included, whose pods `selector` may match.
@@ -120,12 +118,13 @@ impl<'a> Surroundings<'a> {
         &'s self,
         namespace: Option<&str>,
         selector: &Selector,
-    ) -> impl Iterator<Item = &'s Workload<'a>> + use<'s, 'a> {
+    ) -> impl Iterator<Item = &'s Workload<'s>> + use<'s, 'a> {
         let places = self.pods.get_or_init(|| PodIndex::new(self.pod_owners())).candidates(namespace, selector);
-        places.map(|place| self.workloads.get(place).unwrap_or_else(|| &self.running[place - self.workloads.len()]))
+        let own = self.workloads();
+        places.map(|place| own.get(place).unwrap_or_else(|| &self.running[place - own.len()]))
     }
 
-    fn selected<'s>(&'s self, namespace: Option<&str>, selector: &Selector) -> impl Iterator<Item = &'s Workload<'a>> {
+    fn selected<'s>(&'s self, namespace: Option<&str>, selector: &Selector) -> impl Iterator<Item = &'s Workload<'s>> {
         self.candidates(namespace, selector).filter(|workload| selector.matches(workload.pod_labels()))
     }
 
@@ -214,23 +213,4 @@ impl<'a> Surroundings<'a> {
     pub fn replica_range(&self, workload: &Workload<'_>) -> (i64, i64) {
         self.autoscaler_of(workload).map_or((workload.replicas(), workload.replicas()), Autoscaler::range)
     }
-}
-
-fn running_workloads<'a>(
-    own: &[Workload<'a>],
-    existing: &existing::ClusterObjects<'a>,
-    release: &Release<'a>,
-) -> Vec<Workload<'a>> {
-    let mut running = Vec::new();
-    for (id, neighbour) in (release.objects.len()..).zip(&existing.neighbours) {
-        running.extend(release.workloads_in(id, neighbour).filter(|workload| release.is_top_level(workload)));
-    }
-    for workload in own {
-        let Some(counterpart) = existing.counterparts.get(&workload.id) else { continue };
-        let before = workload.in_object(&counterpart.current.value);
-        if before.template().is_set() && before.template_labels().values != workload.template_labels().values {
-            running.push(before);
-        }
-    }
-    running
 }

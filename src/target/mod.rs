@@ -49,7 +49,7 @@ struct SelectorText {
 }
 
 impl TryFrom<String> for SelectorText {
-    type Error = crate::k8s::selector::BadSelector;
+    type Error = crate::k8s::Malformed;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         Ok(Self { selector: text.parse()?, text })

@@ -13,7 +13,7 @@ use ecow::EcoVec;
 use serde_json::Number;
 
 pub use align::{align, fingerprint};
-pub use ordered::{Finder, Map, MapEditor};
+pub use ordered::{Finder, Map, MapEditor, is_same_key};
 pub use path::{Path, Step};
 pub use pool::Pool;
 
@@ -41,7 +41,7 @@ pub static NULL: Value = Value::Null;
 /// Builds a [`Value::Map`], leaving out the entries that are null.
 macro_rules! map {
     ($($key:expr => $value:expr),* $(,)?) => {
-        $crate::value::Value::of_set_entries([
+        $crate::value::Value::take_set_entries(&mut [
             $(($crate::value::Text::from($key), $crate::value::Value::from($value))),*
         ])
     };
@@ -55,7 +55,19 @@ impl Value {
 
     /// A map of the entries that aren't null. The keys must be distinct.
     pub fn of_set_entries(entries: impl IntoIterator<Item = (Text, Self)>) -> Self {
-        Self::Map(entries.into_iter().filter(|(_, value)| value.is_set()).collect())
+        Self::take_set_entries(&mut Vec::from_iter(entries))
+    }
+
+    /// Like [`Self::of_set_entries`]. It counts them first, so as to allocate once.
+    pub fn take_set_entries(entries: &mut [(Text, Self)]) -> Self {
+        let mut count = 0;
+        for at in 0..entries.len() {
+            if entries[at].1.is_set() {
+                entries.swap(count, at);
+                count += 1;
+            }
+        }
+        Self::Map(entries[..count].iter_mut().map(std::mem::take).collect())
     }
 
     pub fn is_null(&self) -> bool {
@@ -202,8 +214,10 @@ impl std::fmt::Display for Value {
 impl std::ops::Index<&str> for Value {
     type Output = Self;
 
+    // Inlined at each of its many uses, it would crowd the processor's cache.
+    #[inline(never)]
     fn index(&self, key: &str) -> &Self {
-        self.entries().iter().find(|(name, _)| name == key).map_or(&NULL, |(_, value)| value)
+        self.entries().iter().find(|(name, _)| is_same_key(name, key)).map_or(&NULL, |(_, value)| value)
     }
 }
 

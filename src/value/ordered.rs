@@ -11,6 +11,19 @@ use indexmap::IndexMap;
 
 use super::{NULL, Text, Value};
 
+/// `a == b`, without the call to the C library, which takes longer than comparing a key does.
+#[inline(always)]
+pub fn is_same_key(a: &str, b: &str) -> bool {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    match (a.last_chunk::<4>(), b.last_chunk::<4>()) {
+        _ if a.len() != b.len() => false,
+        (Some(end), Some(other_end)) => {
+            end == other_end && a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0).all(|(a, b)| a == b)
+        }
+        _ => a.iter().zip(b).all(|(a, b)| a == b),
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Map(Arc<[(Text, Value)]>);
 
@@ -20,13 +33,17 @@ impl Map {
     }
 
     fn position(&self, key: &str) -> Option<usize> {
-        self.0.iter().position(|(name, _)| name == key)
+        self.0.iter().position(|(name, _)| is_same_key(name, key))
     }
 
     /// The place of `key`, which is added last, as null, if it is new.
     pub fn slot(&mut self, key: &str) -> &mut Value {
         let position = self.position(key).unwrap_or_else(|| {
-            self.0 = self.0.iter().cloned().chain([(key.into(), Value::Null)]).collect();
+            let added = [(key.into(), Value::Null)];
+            self.0 = match Arc::get_mut(&mut self.0) {
+                Some(unshared) => unshared.iter_mut().map(std::mem::take).chain(added).collect(),
+                None => self.0.iter().cloned().chain(added).collect(),
+            };
             self.0.len() - 1
         });
         &mut Arc::make_mut(&mut self.0)[position].1
@@ -85,7 +102,7 @@ impl<'a> Finder<'a> {
 
     pub fn search(&self, key: &str) -> Option<usize> {
         if self.entries.len() <= Self::LONGEST_SCAN {
-            return self.entries.iter().position(|(name, _)| name == key);
+            return self.entries.iter().position(|(name, _)| is_same_key(name, key));
         }
         let build = || self.entries.iter().enumerate().map(|(at, (name, _))| (name.as_str(), at)).collect();
         self.index.get_or_init(build).get(key).copied()
@@ -122,5 +139,21 @@ impl MapEditor {
 
     pub fn finish(self) -> Value {
         Value::Map(self.0.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_differ_by_any_one_byte_and_by_their_length() {
+        for length in 0..14 {
+            let key = "a".repeat(length);
+            assert!(is_same_key(&key, &key.clone()) && !is_same_key(&key, &format!("{key}a")));
+            for at in 0..length {
+                assert!(!is_same_key(&key, &format!("{}b{}", &key[..at], &key[at + 1..])), "{length} {at}");
+            }
+        }
     }
 }

@@ -20,19 +20,25 @@ impl Pool {
     /// One that does nothing, unless there is enough to gain.
     pub fn for_load(load: Load) -> Self {
         const SLOTS: usize = 1024;
-        Self(vec![Value::Null; if load.is_heavy() { SLOTS } else { 0 }])
+        // Sharing is cheap while text is read. For objects that exist it is a pass of its own, which saves only memory.
+        let is_worth_it = match load {
+            Load::Bytes(_) => load.is_heavy(),
+            Load::Objects(objects) => objects > 2000,
+        };
+        Self(vec![Value::Null; if is_worth_it { SLOTS } else { 0 }])
     }
 
     #[inline]
-    pub fn text(&mut self, text: &str) -> Value {
+    pub fn text(&mut self, text: &str) -> Text {
         if WORTH_IT.contains(&text.len()) { self.shared_text(text) } else { text.into() }
     }
 
-    fn shared_text(&mut self, text: &str) -> Value {
-        match self.slot(|hasher| text.hash(hasher)) {
-            Some(slot) if slot.str() == text => slot.clone(),
-            slot => keep(text.into(), slot),
+    fn shared_text(&mut self, text: &str) -> Text {
+        let Some(slot) = self.slot(|hasher| text.hash(hasher)) else { return text.into() };
+        if slot.str() != text {
+            *slot = text.into();
         }
+        slot.as_text().cloned().unwrap_or_default()
     }
 
     pub fn list(&mut self, items: Drain<'_, Value>) -> Value {
@@ -84,7 +90,9 @@ impl Pool {
                 }
                 self.map(entries.drain(first..))
             }
-            Value::String(text) if original.is_null() && WORTH_IT.contains(&text.len()) => self.shared_text(text),
+            Value::String(text) if original.is_null() && WORTH_IT.contains(&text.len()) => {
+                self.shared_text(text).into()
+            }
             _ => edited.clone(),
         }
     }

@@ -166,8 +166,24 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         Ok(value)
     }
 
+    /// Nearly every key is just its text, and needn't become a value first.
     #[inline(always)]
-    fn content(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
+    fn key(&mut self, token: &Token<'a>, depth: usize) -> Result<Text, Failure> {
+        if token.has_anchor() || !token.is_string_key() {
+            return self.unusual_key(token, depth);
+        }
+        self.add_to_layout(token, depth)?;
+        Ok(self.pool.text(&token.text))
+    }
+
+    /// JSON has only strings for keys, so `80` becomes `"80"` and `on` becomes `"true"`.
+    #[cold]
+    fn unusual_key(&mut self, token: &Token<'a>, depth: usize) -> Result<Text, Failure> {
+        self.node(token, depth)?.stringified().as_text().cloned().ok_or((Problem::BadKey, token.span.start))
+    }
+
+    #[inline(always)]
+    fn add_to_layout(&mut self, token: &Token<'a>, depth: usize) -> Result<NodeId, Failure> {
         let id = self.layout.nodes.len();
         let at_start = |problem| (problem, token.span.start);
         if depth > limits::DEPTH {
@@ -183,14 +199,20 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             node.close(token.span.end, id + 1);
         }
         self.layout.nodes.push(node);
+        Ok(id)
+    }
 
+    #[inline(always)]
+    fn content(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
+        let id = self.add_to_layout(token, depth)?;
+        let at_start = |problem| (problem, token.span.start);
         match token.shape {
             Shape::BlockList | Shape::FlowList => self.list(id, depth),
             Shape::BlockMap | Shape::FlowMap | Shape::FlowPair => self.map(id, depth),
             Shape::Alias => self.expand(id, token, depth).map_err(at_start),
             _ => match token.non_string(self.stream.dialect).map_err(at_start)? {
                 Some(value) => Ok(value),
-                None => Ok(self.pool.text(&token.text)),
+                None => Ok(self.pool.text(&token.text).into()),
             },
         }
     }
@@ -243,7 +265,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
                 Err(end) => break end,
             };
             let (is_merge, start) = (key.is_merge_key(), key.span.start);
-            let key = key_text(self.node(&key, depth + 1)?).ok_or((Problem::BadKey, start))?;
+            let key = self.key(&key, depth + 1)?;
             let value = self.child(last)?.map_err(|_| (Problem::BadKey, start))?;
             last = self.layout.nodes.len();
             let is_unread = depth == 0 && !is_merge && self.unread.is_some_and(|unread| unread(&self.entries, &key));
@@ -282,16 +304,6 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         }));
         self.layout.irregular.push((id, written));
         Value::Map(map)
-    }
-}
-
-/// JSON has only strings for keys, so `80` becomes `"80"` and `on` becomes `"true"`.
-#[inline]
-fn key_text(key: Value) -> Option<Text> {
-    match key {
-        Value::String(text) => Some(text),
-        Value::Bool(_) | Value::Number(_) => Some(key.to_string().into()),
-        Value::Null | Value::List(_) | Value::Map(_) => None,
     }
 }
 

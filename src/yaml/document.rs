@@ -217,7 +217,7 @@ impl<'a> Cursor<'a> {
 
     /// The value of `key`. Where it isn't written in this map, the cursor stays on the map's node.
     pub fn get(self, key: &str) -> Self {
-        self.child(&Step::Key(key.into())).unwrap_or(Self { value: &self.value[key], ..self })
+        self.child(&Step::Key(key.into())).unwrap_or_else(|| Self { value: &self.value[key], ..self })
     }
 
     fn child(self, step: &Step) -> Option<Self> {

@@ -50,7 +50,7 @@ impl<'a> Token<'a> {
     }
 
     /// Whether, as a key, it is just its text.
-    #[inline]
+    #[inline(always)]
     pub fn is_string_key(&self) -> bool {
         matches!(self.shape, Shape::Plain | Shape::SingleQuoted | Shape::DoubleQuoted)
             && !self.is_merge_key()

@@ -97,7 +97,7 @@ pub fn take_breaks(node: &mut Token<'_>, breaks: &mut Vec<usize>, text: &str) ->
 /// alone, so nearly any edit above one would make the document unreadable.
 pub fn without_loose_tabs<'a>(text: &'a str, layout: &Layout) -> Cow<'a, str> {
     let mut cleaned = Cow::from(text);
-    if !text.contains('\t') {
+    if memchr::memchr(b'\t', text.as_bytes()).is_none() {
         return cleaned;
     }
     for node in layout.nodes.iter().filter(|node| node.shape == Shape::Plain) {

@@ -144,7 +144,7 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
             && matches!(resolve(text, Dialect::Kubectl), Ok(None))
     };
     // Most strings are names, and need no closer look.
-    if scan::name_length(text.as_bytes()) == text.len() {
+    if text.bytes().all(scan::is_of_a_name) {
         return starts_well;
     }
     starts_well

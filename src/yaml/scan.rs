@@ -21,18 +21,21 @@ pub fn is_of_a_name(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
-/// How many of the first bytes are of a name.
+/// How many bytes come before the first colon, space or control character.
 #[inline]
-pub fn name_length(bytes: &[u8]) -> usize {
+pub fn word_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Eight bytes at a time. The lowest bit that this sets is in the first byte below `bound`.
+    let below = |eight: u64, bound: u8| eight.wrapping_sub(ONES * u64::from(bound)) & !eight & ONES << 7;
     let mut length = 0;
-    // Four at a time take one test of the bounds.
-    for four in bytes.as_chunks::<4>().0 {
-        match four.iter().position(|&byte| !is_of_a_name(byte)) {
-            Some(at) => return length + at,
-            None => length += 4,
+    for eight in bytes.as_chunks().0.iter().map(|eight| u64::from_le_bytes(*eight)) {
+        let stops = below(eight, b' ' + 1) | below(eight ^ (ONES * u64::from(b':')), 1);
+        if stops != 0 {
+            return length + stops.trailing_zeros() as usize / 8;
         }
+        length += 8;
     }
-    length + bytes[length..].iter().take_while(|&&byte| is_of_a_name(byte)).count()
+    length + bytes[length..].iter().take_while(|&&byte| byte > b' ' && byte != b':').count()
 }
 
 pub fn byte_at(text: &str, at: usize) -> Option<u8> {
@@ -131,4 +134,21 @@ pub fn has_start_marker(text: &str) -> bool {
 /// The line break that `text` uses.
 pub fn line_break(text: &str) -> &'static str {
     if text[line_end(text, 0)..].starts_with("\r\n") { "\r\n" } else { "\n" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_ends_at_its_first_stop_wherever_that_stands() {
+        for (filler, other) in (0..=u8::MAX).flat_map(|other| [(b'a', other), (b'!', other), (0xff, other)]) {
+            for at in 0..19 {
+                let mut bytes = [filler; 19];
+                bytes[at] = other;
+                let expected = if other <= b' ' || other == b':' { at } else { bytes.len() };
+                assert_eq!(word_length(&bytes), expected, "{bytes:?}");
+            }
+        }
+    }
 }

@@ -3,12 +3,14 @@
 use super::inspector::Inspector;
 use super::place::Place;
 use crate::k8s::names;
-use crate::value::Value;
+use crate::value::{Value, is_same_key};
 
 /// A rule that a table can't express. It is given the map that the rule stands in.
 pub type Check = fn(&mut Inspector<'_>, Place<'_>);
 
 /// What holds for a map.
+// With its tag first, the name of a field is at one place in all variants, and is compared without a jump.
+#[repr(u8)]
 pub enum Constraint {
     /// The field is there, and not empty.
     Needs(&'static str, Expected),
@@ -23,6 +25,22 @@ pub enum Constraint {
     /// This list has at most so many items.
     Longest(&'static str, usize),
     Also(&'static [Constraint]),
+}
+
+impl Constraint {
+    /// Whether it speaks of this one field.
+    #[inline(always)]
+    pub fn is_for(&self, field: &str) -> bool {
+        let (Self::Needs(name, _)
+        | Self::May(name, _)
+        | Self::With(name, _)
+        | Self::Unique(name, _)
+        | Self::Longest(name, _)) = self
+        else {
+            return false;
+        };
+        is_same_key(name, field)
+    }
 }
 
 /// What a value looks like. The text beside a test ends the sentence "it must be …".

@@ -50,6 +50,7 @@ impl<'a> Inspector<'a> {
     }
 
     /// A fault in which `parts` take part. Those that are absent are left out, unless all are.
+    #[cold]
     pub fn add(&mut self, parts: &[Place<'_>], message: String) {
         let set = parts.iter().filter(|part| part.is_set());
         let mut paths: Vec<_> = set.map(|part| part.path(self.workload)).collect();
@@ -60,11 +61,13 @@ impl<'a> Inspector<'a> {
     }
 
     /// A fault of one value.
+    #[cold]
     pub fn refuse(&mut self, place: Place<'_>, predicate: impl Display) {
         self.add(&[place], format!("{place} {predicate}"));
     }
 
     /// A fault of one value, because of another.
+    #[cold]
     pub fn conflict(&mut self, place: Place<'_>, other: Place<'_>, predicate: impl Display) {
         self.add(&[place, other], format!("{place} {predicate}"));
     }

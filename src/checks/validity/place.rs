@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::k8s::{Role, Workload};
-use crate::value::{NULL, Path, Step, Value};
+use crate::value::{NULL, Path, Step, Value, is_same_key};
 
 /// More than any rule descends.
 const DEEPEST: usize = 12;
@@ -45,9 +45,10 @@ impl<'a> Place<'a> {
     }
 
     /// A field of this map. One that is absent is null, and stands where the map does.
+    #[inline(never)]
     pub fn get(self, field: &str) -> Self {
         let entries = self.value.entries();
-        match entries.iter().position(|(key, value)| key == field && value.is_set()) {
+        match entries.iter().position(|(key, value)| is_same_key(key, field) && value.is_set()) {
             Some(position) => self.child(position, &entries[position].1),
             None => Self { value: &NULL, ..self },
         }

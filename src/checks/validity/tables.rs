@@ -10,27 +10,22 @@ use crate::words;
 impl Inspector<'_> {
     pub fn apply(&mut self, map: Place<'_>, rules: &[Constraint]) {
         for (key, field) in map.entries() {
-            for rule in rules {
+            for rule in rules.iter().filter(|rule| rule.is_for(key)) {
                 match rule {
-                    Constraint::Needs(name, expected) if *name == key && field.is_given() => {
-                        self.expect(field, expected)
-                    }
-                    Constraint::May(name, expected) if *name == key => self.expect(field, expected),
-                    Constraint::With(name, check) if *name == key => check(self, map),
-                    Constraint::Unique(name, by) if *name == key => self.unique(field, by),
-                    Constraint::Longest(name, most) if *name == key && field.value.items().len() > *most => {
+                    Constraint::Needs(_, expected) if field.is_given() => self.expect(field, expected),
+                    Constraint::May(_, expected) => self.expect(field, expected),
+                    Constraint::With(_, check) => check(self, map),
+                    Constraint::Unique(_, by) => self.unique(field, by),
+                    Constraint::Longest(_, most) if field.value.items().len() > *most => {
                         self.refuse(field, format_args!("can have at most {most} items"));
                     }
                     _ => {}
                 }
             }
         }
-        for rule in rules {
+        for rule in rules.iter().filter(|rule| !matches!(rule, Constraint::May(..) | Constraint::With(..))) {
             match rule {
-                Constraint::Needs("image" | "containers", _) if self.workload.is_partial() => {}
-                Constraint::Needs(name, _) if !map.get(name).is_given() => {
-                    self.add(&[map.get(name), map], format!("{map} needs `{name}`"));
-                }
+                Constraint::Needs(name, _) if !map.get(name).is_given() => self.lacks(map, name),
                 Constraint::ExactlyOne(fields) => self.choice(map, fields, 1),
                 Constraint::AtMostOne(fields) => self.choice(map, fields, 0),
                 Constraint::Always(check) => check(self, map),
@@ -69,6 +64,13 @@ impl Inspector<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    #[cold]
+    fn lacks(&mut self, map: Place<'_>, field: &str) {
+        if !(matches!(field, "image" | "containers") && self.workload.is_partial()) {
+            self.add(&[map.get(field), map], format!("{map} needs `{field}`"));
         }
     }
 

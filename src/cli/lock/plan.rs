@@ -8,8 +8,7 @@ use super::file::{self, LockEntries};
 use crate::cli::lock_flags::LockFlags;
 use crate::error::Error;
 use crate::images::Images;
-use crate::k8s::Image;
-use crate::k8s::image::BadImage;
+use crate::k8s::{Image, Malformed};
 use crate::lock::{Known, Lock, Platform};
 use crate::registry::Wanted;
 use crate::report::Id;
@@ -24,7 +23,7 @@ pub struct UsedImage {
 }
 
 impl UsedImage {
-    pub fn of(written: &str, images: &Images) -> Result<Self, BadImage> {
+    pub fn of(written: &str, images: &Images) -> Result<Self, Malformed> {
         let source: Image = images.mirrored(&images.replaced(written)).parse()?;
         Ok(Self { name: images.filed_name(written).unwrap_or_else(|| source.clone()), source })
     }

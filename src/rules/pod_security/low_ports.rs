@@ -20,11 +20,12 @@ pub fn open(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
     let may_set = own.is_none() && version >= SYSCTL_IS_SAFE && !workload.spec()["hostNetwork"].is_true();
 
     let mut at_risk = Vec::new();
-    for candidate in candidates.iter().filter(|it| it.non_root().is_some()) {
+    for candidate in candidates {
         let wants_it = candidate.settings.low_ports.unwrap_or(candidate.locked().is_some());
-        let Some((path, port)) = low_port(candidate, bound, wants_it, editor).filter(|_| !workload.is_windows()) else {
+        let Some((path, port)) = low_port(candidate, bound, wants_it, editor) else { continue };
+        if candidate.non_root().is_none() || workload.is_windows() {
             continue;
-        };
+        }
         let is_confined = candidate.settings.run_as_user.is_some()
             || candidate.settings.standard(version).demands(Demand::DropAll, workload);
         if wants_it && may_set && (is_confined || candidate.settings.low_ports.is_some()) {
@@ -38,11 +39,9 @@ pub fn open(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
         }
         at_risk.push((candidate.container, path, port));
     }
-    let now = editor.snapshot();
     for (container, path, port) in at_risk {
         let was_dropped = !container.drops("ALL")
-            && now
-                .value
+            && editor
                 .at(&container.path(&["securityContext", "capabilities", "drop"]))
                 .strings()
                 .any(|name| name == "ALL");

@@ -109,6 +109,7 @@ impl<'a> Simple<'a> {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, shape: Shape, span: std::ops::Range<usize>, text: impl Into<std::borrow::Cow<'a, str>>) {
         self.ready.push_back(Event::Node(Token::new(shape, span, text)));
     }
@@ -200,10 +201,10 @@ impl<'a> Simple<'a> {
     /// Where plain text stops on this line: before `: `, ` #`, or the line's end, and before any spaces there.
     #[inline(always)]
     fn plain_end(&self, at: usize) -> usize {
-        // Most are one short name, for which a search would take longer to start than to run.
-        let name_end = at + scan::name_length(&self.text.as_bytes()[at..]);
-        let is_all = self.byte(name_end) == b'\n' || self.byte(name_end) == b':' && self.is_blank(name_end + 1);
-        if is_all { name_end } else { self.search_plain_end(at) }
+        // Most are one short word, for which a search would take longer to start than to run.
+        let word_end = at + scan::word_length(&self.text.as_bytes()[at..]);
+        let is_all = self.byte(word_end) == b'\n' || self.byte(word_end) == b':' && self.is_blank(word_end + 1);
+        if is_all { word_end } else { self.search_plain_end(at) }
     }
 
     fn search_plain_end(&self, at: usize) -> usize {

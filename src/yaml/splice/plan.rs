@@ -77,7 +77,8 @@ impl<'a> Splicer<'a> {
     /// Whether a key must be written afresh. kubectl takes no colon after one that spans lines.
     fn has_unsafe_key(&self, child: Child, siblings: &[Child]) -> bool {
         let Some(key) = child.key else { return false };
-        self.text[self.span(key)].contains('\n') || self.may_go_stale(key..key + 1, siblings)
+        self.text.as_bytes()[self.span(key)].contains(&b'\n')
+            || !self.layout.aliases.is_empty() && self.may_go_stale(key..key + 1, siblings)
     }
 
     fn plan_map<'v>(&self, children: &[Child], old: &'v [(Text, Value)], new: &'v [(Text, Value)]) -> Vec<Edit<'v>> {
