@@ -1,23 +1,34 @@
 //! Spreads work over the cores, once there is enough of it to pay for starting threads.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
 
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// `None` where a limit on processes or memory allows no more threads. rayon's own pool would panic there.
-static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let builder = ThreadPoolBuilder::new();
-    if WORKS_ALONG.get() { builder.use_current_thread() } else { builder }.build().ok()
-});
+static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(start_threads);
 
-thread_local!(static WORKS_ALONG: Cell<bool> = const { Cell::new(false) });
+thread_local!(static JOINS_THE_POOL: Cell<bool> = const { Cell::new(false) });
 
-/// Lets this thread do its share of the work, and not only wait for it. No other thread may then map anything: with
-/// one core, it would wait for this one.
-pub fn work_along() {
-    WORKS_ALONG.set(true);
+/// Lets this thread do its share of the work, and not only wait for it.
+///
+/// Call it before the first [`map`]. From then on no thread outside the pool may call that: with one core, the pool is
+/// this thread alone, which takes no work from others.
+pub fn join_the_pool() {
+    JOINS_THE_POOL.set(true);
+}
+
+fn start_threads() -> Option<ThreadPool> {
+    if !JOINS_THE_POOL.get() {
+        return ThreadPoolBuilder::new().build().ok();
+    }
+    let (announce, announcements) = mpsc::channel();
+    let builder = ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| _ = announce.send(()));
+    let threads = builder.build().ok()?;
+    // Linux may queue a new thread behind this one for milliseconds. If this one sleeps, it wakes on an idle core.
+    announcements.iter().take(threads.current_num_threads() - 1).for_each(drop);
+    Some(threads)
 }
 
 /// Neighbouring items share what they have in common, which takes some number of them to pay.

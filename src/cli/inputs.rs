@@ -77,7 +77,7 @@ pub fn answer(
     work: impl FnOnce(&Input, Policy) -> Result<Status, Error>,
     tell: impl FnOnce(Option<&Input>, &Report) -> Result<Status, Error>,
 ) -> Result<Status, Error> {
-    parallel::work_along();
+    parallel::join_the_pool();
     let given = options.policy();
     let input = match &given {
         Ok(policy) => read(paths, policy),

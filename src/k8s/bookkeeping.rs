@@ -28,7 +28,7 @@ pub fn is_at(path: &Path) -> bool {
 /// Gives `object` the bookkeeping that `earlier` had, unless it is removed.
 pub fn restore(object: &mut Value, earlier: &Value) {
     let annotations = &earlier["metadata"]["annotations"];
-    if object.is_null() || object["metadata"]["annotations"] == *annotations {
+    if annotations.is_null() || object.is_null() || object["metadata"]["annotations"] == *annotations {
         return;
     }
     for (key, text) in annotations.entries().iter().filter(|(key, _)| is_bookkeeping(key)) {

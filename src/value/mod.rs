@@ -214,10 +214,9 @@ impl std::fmt::Display for Value {
 impl std::ops::Index<&str> for Value {
     type Output = Self;
 
-    // Inlined at each of its many uses, it would crowd the processor's cache.
-    #[inline(never)]
+    #[inline]
     fn index(&self, key: &str) -> &Self {
-        self.entries().iter().find(|(name, _)| is_same_key(name, key)).map_or(&NULL, |(_, value)| value)
+        if let Self::Map(map) = self { map.get(key) } else { &NULL }
     }
 }
 

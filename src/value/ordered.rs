@@ -32,6 +32,13 @@ impl Map {
         &self.0
     }
 
+    /// Null if there is no such key.
+    // Inlined at each of its many uses, it would crowd the processor's cache.
+    #[inline(never)]
+    pub(super) fn get(&self, key: &str) -> &Value {
+        self.0.iter().find(|(name, _)| is_same_key(name, key)).map_or(&NULL, |(_, value)| value)
+    }
+
     fn position(&self, key: &str) -> Option<usize> {
         self.0.iter().position(|(name, _)| is_same_key(name, key))
     }

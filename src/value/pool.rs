@@ -20,10 +20,11 @@ impl Pool {
     /// One that does nothing, unless there is enough to gain.
     pub fn for_load(load: Load) -> Self {
         const SLOTS: usize = 1024;
+        const MANY_OBJECTS: usize = 2000;
         // Sharing is cheap while text is read. For objects that exist it is a pass of its own, which saves only memory.
         let is_worth_it = match load {
             Load::Bytes(_) => load.is_heavy(),
-            Load::Objects(objects) => objects > 2000,
+            Load::Objects(objects) => objects > MANY_OBJECTS,
         };
         Self(vec![Value::Null; if is_worth_it { SLOTS } else { 0 }])
     }
