@@ -160,7 +160,7 @@ impl ConflictSearch<'_> {
             && !self
                 .surroundings
                 .image_of(new, self.after)
-                .locked()
+                .in_lock()
                 .is_some_and(|image| matches!(image.runs_as(), RunsAs::Number(_) | RunsAs::Name(..)))
         {
             let message = format!("only root can use the files that {new} mounts from `{volume}`");

@@ -239,6 +239,9 @@ impl Judge<'_> {
     /// The fields that a pod's security context and a container's have in common.
     fn baseline_context(&mut self, owner: Option<Container<'_>>) {
         let context = owner.map_or(self.workload.security(), Container::security);
+        if context.is_null() {
+            return;
+        }
         if context["windowsOptions"]["hostProcess"].is_true() {
             self.in_context(
                 Control::WindowsHostProcess,
@@ -287,7 +290,10 @@ impl Judge<'_> {
         let probes = PROBES.iter().map(std::slice::from_ref);
         for action in probes.chain([&["lifecycle", "postStart"][..], &["lifecycle", "preStop"]]) {
             let handlers = action.iter().fold(container.value, |value, key| &value[key]);
-            for handler in ["httpGet", "tcpSocket"].into_iter().filter(|_| handlers.is_set()) {
+            if handlers.is_null() {
+                continue;
+            }
+            for handler in ["httpGet", "tcpSocket"] {
                 if !handlers[handler]["host"].str().is_empty() && self.since(34) {
                     let detail = format!("{container} must not set a `host` in `{}`", action.join("."));
                     self.add(

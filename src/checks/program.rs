@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::k8s::{Container, Quantity, Workload};
+use crate::k8s::{Container, Quantity, Workload, names};
 use crate::surroundings::Surroundings;
 use crate::value::Value;
 
@@ -109,9 +109,9 @@ pub fn closed_volume<'a>(container: Container<'_>, workload: &'a Workload<'_>) -
     for volume in workload.volumes() {
         let Some(mount) = mounts_of(volume, container).next() else { continue };
         let program = container.value["command"].strings().next().unwrap_or_default();
+        let holds_program = names::is_within(program, mount["mountPath"].str());
         for mode in file_modes(volume) {
-            let needed =
-                if program.starts_with(mount["mountPath"].str()) { READ | (mode >> 6 & EXECUTE) } else { READ };
+            let needed = if holds_program { READ | (mode >> 6 & EXECUTE) } else { READ };
             let group_may = (mode >> 3 | if has_fs_group { READ } else { 0 }) & needed == needed;
             let may = if is_in_group { group_may } else { mode & needed == needed };
             if !may {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::pod_security::{
     self, APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION, HOST_NAMESPACES, POD_SECCOMP_ANNOTATION,
 };
-use crate::k8s::{Container, Version, Workload, resource, volume_type};
+use crate::k8s::{Container, Version, Workload, names, resource, volume_type};
 use crate::value::Value;
 
 /// The first version without the kind.
@@ -105,8 +105,7 @@ fn admits_volumes(spec: &Value, workload: &Workload<'_>) -> bool {
     let allows = |kind: &str| lists(&spec["volumes"], kind);
     let prefixes = spec["allowedHostPaths"].items();
     let admits_path = |(path, is_read_only): (&str, bool)| {
-        let mut covering =
-            prefixes.iter().filter(|allowed| std::path::Path::new(path).starts_with(allowed["pathPrefix"].str()));
+        let mut covering = prefixes.iter().filter(|allowed| names::is_within(path, allowed["pathPrefix"].str()));
         prefixes.is_empty() || covering.any(|allowed| is_read_only || !allowed["readOnly"].is_true())
     };
     volume_types(workload).into_iter().all(allows)
@@ -126,11 +125,13 @@ fn admits_profiles(policy: &Value, workload: &Workload<'_>) -> bool {
             .or(default_apparmor)
             .str()
     };
-    let seccomp = seccomp_profiles(workload);
-    seccomp
-        .iter()
-        .all(|profile| allows(annotation(ALLOWED_SECCOMP), if profile.is_empty() { default_seccomp } else { profile }))
-        && (apparmor.is_empty() || workload.containers().all(|container| allows(apparmor, apparmor_of(container))))
+    let admits_seccomp = seccomp_profiles(workload).iter().all(|profile| {
+        let profile = if profile.is_empty() { default_seccomp } else { profile };
+        allows(annotation(ALLOWED_SECCOMP), profile)
+    });
+    let admits_apparmor =
+        apparmor.is_empty() || workload.containers().all(|container| allows(apparmor, apparmor_of(container)));
+    admits_seccomp && admits_apparmor
 }
 
 fn same_profile(a: &str, b: &str) -> bool {
@@ -141,16 +142,16 @@ fn admits_container(spec: &Value, container: Container<'_>) -> bool {
     let security = container.security();
     let may_add = |name| lists(&spec["allowedCapabilities"], name) || lists(&spec["defaultAddCapabilities"], name);
     let selinux = container.effective("seLinuxOptions");
-    let is_root_refused =
+    let refuses_privilege = !spec["privileged"].is_true() && security["privileged"].is_true();
+    let refuses_escalation =
+        spec["allowPrivilegeEscalation"].is_false() && security["allowPrivilegeEscalation"].is_true();
+    let refuses_writing = spec["readOnlyRootFilesystem"].is_true() && security["readOnlyRootFilesystem"].is_false();
+    let refuses_root =
         spec["runAsUser"]["rule"].str() == "MustRunAsNonRoot" && container.effective("runAsNonRoot").is_false();
-    let refusals = [
-        !spec["privileged"].is_true() && security["privileged"].is_true(),
-        spec["allowPrivilegeEscalation"].is_false() && security["allowPrivilegeEscalation"].is_true(),
-        spec["readOnlyRootFilesystem"].is_true() && security["readOnlyRootFilesystem"].is_false(),
-        is_root_refused,
-    ];
-    !refusals.contains(&true)
-        && container.added_capabilities().all(may_add)
+    if refuses_privilege || refuses_escalation || refuses_writing || refuses_root {
+        return false;
+    }
+    container.added_capabilities().all(may_add)
         && admits_id(&spec["runAsUser"], container.effective("runAsUser"))
         && admits_id(&spec["runAsGroup"], container.effective("runAsGroup"))
         && (matches!(security["procMount"].str(), "" | "Default") || lists(&spec["allowedProcMountTypes"], "Unmasked"))

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::Resource;
 use crate::report::terminal::Page;
-use crate::report::{self, Change, Id};
+use crate::report::{self, Change, Detail, Id};
 use crate::words;
 
 const HEADING: Style = Style::new().bold();
@@ -24,7 +24,7 @@ const PRINTED_AT_A_TIME: usize = 64 * 1024;
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(paths, options)?;
-    let mut run = input.filter(&policy, true);
+    let mut run = input.filter(&policy, Detail::Full);
     let status = Status::of(&run.report, options);
     let page = console::page(options.detail(), &std::io::stdout());
 
@@ -52,7 +52,7 @@ fn write_object(out: &mut String, run: &Run<'_>, changes: &[&Change], page: Page
     let (before, after) = run.texts(id)?;
     let mut line = |style: Style, text: &str| _ = writeln!(out, "{style}{}{style:#}", words::printable(text));
 
-    for cause in changes.chunk_by(|a, b| a.cause == b.cause) {
+    for cause in changes.chunk_by(|a, b| a.cause.reads_like(&b.cause)) {
         let what = report::fields(cause.iter().copied());
         let why = format!("{what}: {} ({})", cause[0].cause.reason, cause[0].cause.origin());
         page.wrap(&why, "# ".len(), 2).lines().for_each(|part| line(REASON, &format!("# {part}")));

@@ -31,9 +31,9 @@ pub enum Endpoint {
 /// Quotes nothing of the body, which may hold a Secret.
 #[derive(Debug, thiserror::Error)]
 #[error("the body is not an AdmissionReview: {0}")]
-pub struct Malformed(String);
+pub struct NotAReview(String);
 
-impl From<serde_json::Error> for Malformed {
+impl From<serde_json::Error> for NotAReview {
     fn from(error: serde_json::Error) -> Self {
         let (text, line, column) = (error.to_string(), error.line(), error.column());
         let quotes_nothing = !error.is_data() || text.starts_with("missing field");
@@ -41,10 +41,10 @@ impl From<serde_json::Error> for Malformed {
     }
 }
 
-pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, Malformed> {
+pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
     let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body)?;
     let request: AdmissionRequest<DynamicObject> =
-        review.try_into().map_err(|_| Malformed("it has no `request`".into()))?;
+        review.try_into().map_err(|_| NotAReview("it has no `request`".into()))?;
     let (response, patch) = respond(policy, endpoint, request)?;
     let mut answer = json!(response.into_review());
     // kube-core would write the patch as a list of bytes, which only Go's reader takes for base64.
@@ -59,7 +59,7 @@ fn respond(
     policy: &Policy,
     endpoint: Endpoint,
     mut request: AdmissionRequest<DynamicObject>,
-) -> Result<(AdmissionResponse, Patch), Malformed> {
+) -> Result<(AdmissionResponse, Patch), NotAReview> {
     let allow = AdmissionResponse::from(&request);
     let subresource = request.sub_resource.take().unwrap_or_default();
     let is_of_interest = match subresource.as_str() {
@@ -72,7 +72,7 @@ fn respond(
         return Ok((allow, Patch::default()));
     }
     let namespace = request.namespace.as_deref().unwrap_or_default();
-    let mut new = read(request.object.ok_or_else(|| Malformed("its request has no `object`".into()))?, namespace)?;
+    let mut new = read(request.object.ok_or_else(|| NotAReview("its request has no `object`".into()))?, namespace)?;
     let old = match (request.operation, request.old_object) {
         (Operation::Create, _) => None,
         (_, Some(old)) => Some(read(old, namespace)?),
@@ -141,7 +141,7 @@ impl<'p> Review<'p> {
 }
 
 /// An object that is being created may leave its namespace to the request.
-fn read(object: DynamicObject, namespace: &str) -> Result<Value, Malformed> {
+fn read(object: DynamicObject, namespace: &str) -> Result<Value, NotAReview> {
     let DynamicObject { types, metadata, data } = object;
     // In two parts, since serialising the whole would copy all of its data.
     let head = Value::from(serde_json::to_value(DynamicObject { types, metadata, data: json!({}) })?);

@@ -118,3 +118,8 @@ pub fn hashed(name: &str, seed: &str, longest: usize) -> String {
     let stem = &name[..name.floor_char_boundary(longest - "-01234567".len())];
     format!("{}-{hash:08x}", stem.trim_end_matches(['-', '.']))
 }
+
+/// Whether `path` is `folder` or lies in it. `/data2` isn't within `/data`.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    std::path::Path::new(path).starts_with(folder)
+}

@@ -45,8 +45,7 @@ pub fn add(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
                 continue;
             }
         };
-        let cause =
-            || Cause { id: "extra-objects", reason: "the policy adds this object".into(), rule: "extraObjects".into() };
+        let cause = || Cause::new("extra-objects", "the policy adds this object", "extraObjects");
         report.record(id, &before, &release.objects[id].value, cause);
     }
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::search::Need;
 use super::{images, unhandled, unmatched};
 use crate::checks::budgets;
 use crate::k8s::{Class, resource};
@@ -33,10 +34,13 @@ pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report:
 }
 
 fn judge_totals(policy: &Policy, surroundings: &Surroundings<'_>, report: &mut Report) {
-    let workloads = surroundings.workloads();
-    for quota in policy.quotas.iter().filter(|_| !workloads.is_empty()) {
-        if !workloads.iter().any(|workload| quota.selects(workload)) {
-            report.add(unmatched::finding(true, Id::TargetUnmatched, format!("{} selects no pods", quota.label()), []));
+    if policy.quotas.is_empty() || surroundings.workloads().is_empty() {
+        return;
+    }
+    for quota in &policy.quotas {
+        if !surroundings.workloads().iter().any(|workload| quota.selects(workload)) {
+            let message = format!("{} selects no pods", quota.label());
+            report.add(unmatched::finding(Need::Optional, Id::TargetUnmatched, message, []));
         } else if quota.has_total() {
             quota.judge_totals(surroundings, report);
         }

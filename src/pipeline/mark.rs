@@ -20,7 +20,7 @@ pub fn apply(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
         let object = &mut release.objects[id].value;
         let before = object.clone();
         object.put(&path, digest.clone().into());
-        let cause = || Cause { id: KEY, reason: "the policy marks its workloads".into(), rule: KEY.into() };
+        let cause = || Cause::new(KEY, "the policy marks its workloads", KEY);
         report.record(id, &before, object, cause);
     }
 }

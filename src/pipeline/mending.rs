@@ -44,6 +44,7 @@ pub fn apply_rules<'p>(
             plan
         },
     );
+    // It borrows the release until it is dropped.
     drop(surroundings);
     for Plan { workload, .. } in &plans {
         workload.write_into(&mut release.objects[workload.id].value);

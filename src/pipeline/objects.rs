@@ -7,7 +7,7 @@ use crate::policy::Policy;
 use crate::release::{Object, Release};
 use crate::report::{Cause, Finding, Id, Report};
 use crate::rules::{self, Plan, Rule, WrittenKey};
-use crate::value::{Text, Value};
+use crate::value::Value;
 
 /// `plans` were matched before any object changed, and lose those whose workload is removed.
 pub fn edit_given<'p>(policy: &'p Policy, release: &mut Release<'p>, plans: &mut Vec<Plan<'p>>, report: &mut Report) {
@@ -74,10 +74,6 @@ pub fn remove_orphans(release: &mut Release<'_>, report: &mut Report) {
     let orphans: Vec<usize> = release.present().filter(|(_, object)| is_orphan(object)).map(|(id, _)| id).collect();
     for id in orphans {
         let orphan = std::mem::take(&mut release.objects[id].value);
-        report.record(id, &orphan, &Value::Null, || Cause {
-            id: "remove",
-            reason: "its workload is removed".into(),
-            rule: Text::default(),
-        });
+        report.record(id, &orphan, &Value::Null, || Cause::new("remove", "its workload is removed", ""));
     }
 }

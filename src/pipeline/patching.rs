@@ -174,7 +174,7 @@ impl Patcher<'_> {
                     let message = format!("{list} has what {} appends already", entry.label);
                     report.add(about(Finding::note(Id::PatchAlreadyApplied, message).routine()));
                 }
-                let cause = || Cause { id: "patches", reason: "the patch says so".into(), rule: entry.label.clone() };
+                let cause = || Cause::new("patches", "the patch says so", entry.label.clone());
                 report.record(self.id, object, &patched.value, cause);
                 *object = patched.value;
             }

@@ -78,12 +78,8 @@ pub fn follow_renames(release: &mut Release<'_>, unpatched: &[Value], report: &m
                 let warning = Finding::warning(Id::ReferenceBroken, message).help(help);
                 report.add(warning.about(id, &object, reference.path.clone()));
             }
-            let reason = format!("a patch renamed {}", reference.to).into();
-            report.record(id, &release.objects[id].value, &object, || Cause {
-                id: "patches",
-                reason,
-                rule: "patches".into(),
-            });
+            let reason = format!("a patch renamed {}", reference.to);
+            report.record(id, &release.objects[id].value, &object, || Cause::new("patches", reason, "patches"));
             release.objects[id].value = object;
         }
     }

@@ -1,53 +1,78 @@
 //! Looks for the objects that targets match or nearly match, to explain why a rule or a patch did nothing.
 
 use std::cell::Cell;
+use std::ptr::from_ref;
 
 use foldhash::HashMap;
 
 use crate::k8s::Resource;
 use crate::release::{Object, Release};
 use crate::target::{Target, TargetIndex};
+use crate::value::Value;
 
 /// Near matches take a look at every object, and nobody reads more lists of them than this.
 const MOST_LISTS: usize = 20;
 
+/// Whether it is an error that something matches nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Optional,
+    Required,
+}
+
+impl Need {
+    pub fn optional_if(is_optional: bool) -> Self {
+        if is_optional { Self::Optional } else { Self::Required }
+    }
+}
+
+/// By the address of a target, the first object that it matches.
+type FirstMatches<'r> = HashMap<*const Target, &'r Object>;
+
 pub struct TargetSearch<'r> {
     pub release: &'r Release<'r>,
-    /// By the address of a target, the first object that it matches now, and the first that it matched in the input.
-    found: HashMap<*const Target, [Option<&'r Object>; 2]>,
+    now: FirstMatches<'r>,
+    in_the_input: FirstMatches<'r>,
     knows_sources: bool,
-    /// How many lists were made for notes, and how many for errors.
-    lists: [Cell<usize>; 2],
+    lists_for_notes: Cell<usize>,
+    lists_for_errors: Cell<usize>,
 }
 
 impl<'r> TargetSearch<'r> {
     pub fn new<'t>(targets: impl Iterator<Item = &'t Target>, release: &'r Release<'r>) -> Self {
         let targets: Vec<&Target> = targets.collect();
         let index = TargetIndex::new(targets.iter().map(|target| target.handles()));
-        let mut found: HashMap<_, [Option<&Object>; 2]> = HashMap::default();
-        for (id, object) in release.objects.iter().enumerate().filter(|_| !targets.is_empty()) {
-            for (when, state) in [&object.value, &object.original].into_iter().enumerate().filter(|(_, it)| it.is_set())
-            {
-                let state = release.matchable(id, state);
+        let first_matches = |state_of: fn(&Object) -> &Value| {
+            let mut found = FirstMatches::default();
+            for (id, object) in release.objects.iter().enumerate() {
+                if targets.is_empty() || state_of(object).is_null() {
+                    continue;
+                }
+                let state = release.matchable(id, state_of(object));
                 for target in index.candidates(state).into_iter().map(|place| targets[place]) {
-                    let first = &mut found.entry(std::ptr::from_ref(target)).or_default()[when];
-                    if first.is_none() && target.matches(state) {
-                        *first = Some(object);
+                    if !found.contains_key(&from_ref(target)) && target.matches(state) {
+                        found.insert(target, object);
                     }
                 }
             }
+            found
+        };
+        Self {
+            release,
+            now: first_matches(|object| &object.value),
+            in_the_input: first_matches(|object| &object.original),
+            knows_sources: release.objects.iter().any(|object| object.source.is_some()),
+            lists_for_notes: Cell::new(0),
+            lists_for_errors: Cell::new(0),
         }
-        let knows_sources = release.objects.iter().any(|object| object.source.is_some());
-        Self { release, found, knows_sources, lists: Default::default() }
     }
 
     pub fn matched_in_the_input(&self, target: &Target) -> Option<&'r Object> {
-        self.found.get(&std::ptr::from_ref(target))?[1]
+        self.in_the_input.get(&from_ref(target)).copied()
     }
 
     pub fn ever_matched(&self, target: &Target) -> Option<&'r Object> {
-        let [now, in_the_input] = *self.found.get(&std::ptr::from_ref(target))?;
-        now.or(in_the_input)
+        self.now.get(&from_ref(target)).copied().or(self.matched_in_the_input(target))
     }
 
     pub fn lacks_sources(&self, target: &Target) -> bool {
@@ -55,8 +80,11 @@ impl<'r> TargetSearch<'r> {
     }
 
     /// What `find` gives, for the first few that ask.
-    pub fn near(&self, is_optional: bool, find: impl FnOnce() -> Vec<Resource>) -> Vec<Resource> {
-        let made = &self.lists[usize::from(!is_optional)];
+    pub fn near(&self, need: Need, find: impl FnOnce() -> Vec<Resource>) -> Vec<Resource> {
+        let made = match need {
+            Need::Optional => &self.lists_for_notes,
+            Need::Required => &self.lists_for_errors,
+        };
         made.set(made.get() + 1);
         if made.get() <= MOST_LISTS { find() } else { Vec::new() }
     }

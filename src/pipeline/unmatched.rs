@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::search::TargetSearch;
+use super::search::{Need, TargetSearch};
 use crate::k8s::{Resource, layouts, resource};
 use crate::patch::Patch;
 use crate::policy::{PatchEntry, Policy, Recipient};
@@ -17,13 +17,12 @@ use crate::words;
 const SOURCE_IS_HIDDEN: &str = "this host doesn't tell which file an object came from; select by kind, name or label";
 
 /// An error, or a note if what matches nothing is optional.
-pub fn finding(is_optional: bool, id: Id, message: String, near: impl IntoIterator<Item = String>) -> Finding {
+pub fn finding(need: Need, id: Id, message: String, near: impl IntoIterator<Item = String>) -> Finding {
     let near = words::list(near, 10);
     let message = if near.is_empty() { message } else { format!("{message}; the input has {near}") };
-    if is_optional {
-        Finding::note(id, message).help("nothing needs doing, unless it should match").routine()
-    } else {
-        Finding::error(id, message)
+    match need {
+        Need::Optional => Finding::note(id, message).help("nothing needs doing, unless it should match").routine(),
+        Need::Required => Finding::error(id, message),
     }
 }
 
@@ -33,9 +32,12 @@ pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report
     }
     let mut plans_of = vec![Vec::new(); policy.rules.len()];
     for plan in plans {
-        plan.rules.iter().filter(|rule| rule.scope.is_narrow()).for_each(|rule| plans_of[rule.scope.number].push(plan));
+        plan.rules
+            .iter()
+            .filter(|rule| rule.scope.is_narrow())
+            .for_each(|rule| plans_of[rule.scope.number.0].push(plan));
     }
-    let idle = policy.rules.iter().filter(|rule| plans_of[rule.scope.number].is_empty());
+    let idle = policy.rules.iter().filter(|rule| plans_of[rule.scope.number.0].is_empty());
     let exclusions =
         policy.rules.iter().map(|rule| &rule.scope.exclude).chain(policy.patches.iter().map(|it| &it.exclude));
     let search =
@@ -65,7 +67,7 @@ fn of_exclusions(
         let message = format!("{label} excludes {target}, which matches no object");
         let finding = match search.lacks_sources(target) {
             true => Finding::warning(Id::TargetUnmatched, message).help(SOURCE_IS_HIDDEN),
-            false => finding(true, Id::TargetUnmatched, message, []),
+            false => finding(Need::Optional, Id::TargetUnmatched, message, []),
         };
         findings.push(finding.located(location.cloned()));
     }
@@ -73,8 +75,8 @@ fn of_exclusions(
 }
 
 /// A rule that only switches things off can't fail to apply, and what one removes is gone on a second run.
-fn is_optional(rule: &Rule) -> bool {
-    rule.scope.optional || rule.keys.asking().all(|key| key.declaration.may_match_nothing)
+fn need_of(rule: &Rule) -> Need {
+    Need::optional_if(rule.scope.optional || rule.keys.asking().all(|key| key.declaration.may_match_nothing))
 }
 
 /// `plans` are those that the rule matches.
@@ -90,7 +92,7 @@ fn of_rule(rule: &Rule, search: &TargetSearch<'_>, plans: &[&Plan<'_>]) -> Vec<F
 
 fn of_target(rule: &Rule, target: &Target, search: &TargetSearch<'_>, plans: &[&Plan<'_>]) -> Option<Finding> {
     let (label, release) = (&rule.scope.label, search.release);
-    let unmatched = |message: String| finding(is_optional(rule), Id::TargetUnmatched, message, []);
+    let unmatched = |message: String| finding(need_of(rule), Id::TargetUnmatched, message, []);
     // `ignore`, `skip` and the keys for any object serve those that are no workloads too.
     let takes_any_object = rule.keys.asking().all(|key| key.declaration.reach == Reach::AnyObject);
     let wants_only_objects = takes_any_object && rule.keys.asking().next().is_some();
@@ -111,15 +113,20 @@ fn of_target(rule: &Rule, target: &Target, search: &TargetSearch<'_>, plans: &[&
             return Some(unmatched(message).help(SOURCE_IS_HIDDEN));
         }
         let is_wanted = |object: &&Value| wants_only_objects || release.kinds.of(object).is_some();
-        let near = search.near(is_optional(rule), || target.near_matches(release.values().filter(is_wanted)));
-        return Some(finding(is_optional(rule), Id::TargetUnmatched, message, near.iter().map(Resource::to_string)));
+        let near = search.near(need_of(rule), || target.near_matches(release.values().filter(is_wanted)));
+        return Some(finding(need_of(rule), Id::TargetUnmatched, message, near.iter().map(Resource::to_string)));
     };
     let value = object.value.or(&object.original);
     let name = Resource::of(value);
     if takes_any_object && (object.value.is_null() || release.kinds.of(value).is_none()) {
         None
     } else if object.value.is_null() {
-        Some(finding(true, Id::TargetUnmatched, format!("{label} is for {name}, which the policy removes"), []))
+        Some(finding(
+            Need::Optional,
+            Id::TargetUnmatched,
+            format!("{label} is for {name}, which the policy removes"),
+            [],
+        ))
     } else if release.kinds.of(value).is_none() {
         let help = match layouts::line_for(value) {
             Some(line) => format!("add `{line}` to `workloadKinds`"),
@@ -135,16 +142,16 @@ fn of_target(rule: &Rule, target: &Target, search: &TargetSearch<'_>, plans: &[&
     } else if !rule.scope.exclude.is_empty() {
         Some(unmatched(format!("{label} excludes every workload that its target matches, such as {name}")))
     } else {
-        relabelled_away(target, &message, is_optional(rule), search).or_else(|| Some(unmatched(message)))
+        relabelled_away(target, &message, need_of(rule), search).or_else(|| Some(unmatched(message)))
     }
 }
 
 /// A target that fits an object as the chart labels it, but not as the policy does, is no slip of the pen.
-fn relabelled_away(target: &Target, message: &str, is_optional: bool, search: &TargetSearch<'_>) -> Option<Finding> {
+fn relabelled_away(target: &Target, message: &str, need: Need, search: &TargetSearch<'_>) -> Option<Finding> {
     let object = search.matched_in_the_input(target).filter(|_| target.selects_by_labels())?;
     let message =
         format!("{message}, which {} matches only until the policy relabels it", Resource::of(&object.original));
-    let severity = if is_optional { Severity::Info } else { Severity::Warning };
+    let severity = if need == Need::Optional { Severity::Info } else { Severity::Warning };
     Some(Finding::new(severity, Id::TargetUnmatched, message).help("select by the labels that it ends up with"))
 }
 
@@ -156,7 +163,7 @@ fn of_containers(rule: &Rule, matched: &[&Plan<'_>]) -> Vec<Finding> {
     for name in wanted.iter().filter(|name| !real.contains(name.as_str())) {
         let message = format!("{} names the container `{name}`, which none of its workloads has", rule.scope.label);
         let near = words::nearest(name, real.iter().copied()).into_iter().map(|name| format!("`{name}`"));
-        findings.push(finding(is_optional(rule), Id::ContainerUnmatched, message, near));
+        findings.push(finding(need_of(rule), Id::ContainerUnmatched, message, near));
     }
     findings
 }
@@ -177,28 +184,23 @@ pub fn of_patch(entry: &PatchEntry, search: &TargetSearch<'_>) -> Finding {
         }
         Patch::Json(_) => false,
     };
+    let (stated_need, need) = (Need::optional_if(entry.optional), Need::optional_if(entry.optional || is_done));
     let (wanted, near) = match &entry.recipient {
-        Recipient::Target(target) => {
-            (target.to_string(), search.near(entry.optional || is_done, || target.near_matches(release.values())))
-        }
+        Recipient::Target(target) => (target.to_string(), search.near(need, || target.near_matches(release.values()))),
         Recipient::Named(named) => (
             named.in_full(),
-            search.near(entry.optional || is_done, || {
-                target::near_matches(Some(&named.kind), Some(&named.name), release.values())
-            }),
+            search.near(need, || target::near_matches(Some(&named.kind), Some(&named.name), release.values())),
         ),
     };
     let message = format!("{} matches no object: its target is {wanted}", entry.label);
     let explained = match &entry.recipient {
         Recipient::Target(target) if search.lacks_sources(target) => {
-            Some(finding(entry.optional, Id::TargetUnmatched, message.clone(), []).help(SOURCE_IS_HIDDEN))
+            Some(finding(stated_need, Id::TargetUnmatched, message.clone(), []).help(SOURCE_IS_HIDDEN))
         }
-        Recipient::Target(target) if entry.exclude.is_empty() => {
-            relabelled_away(target, &message, entry.optional, search)
-        }
+        Recipient::Target(target) if entry.exclude.is_empty() => relabelled_away(target, &message, stated_need, search),
         _ => None,
     };
     let near = near.iter().map(Resource::in_full);
-    let finding = explained.unwrap_or_else(|| finding(entry.optional || is_done, Id::TargetUnmatched, message, near));
+    let finding = explained.unwrap_or_else(|| finding(need, Id::TargetUnmatched, message, near));
     finding.located(entry.location.clone())
 }

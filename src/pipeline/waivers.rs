@@ -5,7 +5,7 @@ use k8s_openapi::jiff::civil::Date;
 
 use crate::policy::Policy;
 use crate::release::Release;
-use crate::report::{Finding, Id, Means, Report};
+use crate::report::{EntryNumber, Finding, Id, Means, Report};
 use crate::rules::{Plan, Waiver};
 use crate::value::Path;
 use crate::words;
@@ -22,7 +22,7 @@ pub fn tell_of_used(release: &Release<'_>, report: &mut Report) {
 }
 
 /// The numbers of the waivers that match some workload.
-fn matching(plans: &[Plan<'_>]) -> HashSet<usize> {
+fn matching(plans: &[Plan<'_>]) -> HashSet<EntryNumber> {
     plans.iter().flat_map(|plan| &plan.waivers.0).map(|waiver| waiver.scope.number).collect()
 }
 

@@ -11,6 +11,7 @@ use crate::checks::quotas::Quota;
 use crate::decode::{Invalid, Within, decode};
 use crate::error::Error;
 use crate::k8s::{Class, Identity, Version, WorkloadKind, layouts, names, resource};
+use crate::report::EntryNumber;
 use crate::rules::{Keys, Rule, Scope};
 use crate::value::{Path, Text, Value, map};
 use crate::words;
@@ -140,7 +141,7 @@ impl Policy {
             let locate = |key: &str| cursor.nearest(&Path::of(&[key])).location();
             scope.location = Some(locate(place));
             scope.places = written.entries().iter().map(|(key, _)| (key.clone(), locate(key))).collect();
-            (scope.file, scope.number) = (self.current_file, self.rules.len());
+            (scope.file, scope.number) = (self.current_file, EntryNumber(self.rules.len()));
             self.rules.push(rule);
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::Policy;
 use super::document::PolicyDocument;
 use super::written::{self, Spec};
 use crate::decode::{Invalid, Within};
+use crate::report::EntryNumber;
 use crate::rules::{Scope, Waiver};
 use crate::value::Path;
 
@@ -18,7 +19,7 @@ impl Policy {
                 exclude: written.exclude.clone(),
                 containers: written.containers.clone(),
                 optional: written.optional || spec.optional,
-                number: self.waivers.len(),
+                number: EntryNumber(self.waivers.len()),
                 label: document.label("waivers", at),
                 location: Some(document.locate(&Path::of(&["spec", "waivers"]).index(at).key("target"))),
                 ..Scope::default()

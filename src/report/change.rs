@@ -9,6 +9,17 @@ use super::redact;
 use crate::k8s::Resource;
 use crate::value::{Finder, NULL, Path, Text, Value, align};
 
+/// What a change rests on, beside the policy. Each is less sure than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    Manifest,
+    /// What the lock says of an image.
+    Lock,
+    /// Something about an image that neither says.
+    Guess,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Cause {
     /// The policy key, in kebab-case.
@@ -16,9 +27,19 @@ pub struct Cause {
     pub reason: Text,
     /// The rules or the patch that asked for it.
     pub rule: Text,
+    pub basis: Basis,
 }
 
 impl Cause {
+    /// Of a change that rests on the manifest alone.
+    pub fn new(id: &'static str, reason: impl Into<Text>, rule: impl Into<Text>) -> Self {
+        Self { id, reason: reason.into(), rule: rule.into(), basis: Basis::Manifest }
+    }
+
+    pub fn reads_like(&self, other: &Self) -> bool {
+        (self.id, &self.reason, &self.rule) == (other.id, &other.reason, &other.rule)
+    }
+
     /// The rules that asked for it, or failing those the key.
     pub fn origin(&self) -> &str {
         if self.rule.is_empty() { self.id } else { &self.rule }

@@ -9,7 +9,8 @@ use crate::value::{NULL, Path, Value};
 
 /// `original` gives an object as it came in.
 pub fn hide_copied_secrets<'a>(changes: &mut [Change], original: impl Fn(usize) -> &'a Value) {
-    let (mut secrets, places) = (HashMap::default(), redact::PLACES.map(Path::of));
+    let places = redact::PLACES.map(Path::of);
+    let mut secrets = HashMap::default();
     for change in changes.iter_mut().filter(|change| resource::is_secret(original(change.object))) {
         let secret = original(change.object);
         let (shown, values) = secrets

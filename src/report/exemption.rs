@@ -10,10 +10,13 @@ use crate::source::Location;
 use crate::value::Text;
 use crate::words;
 
+/// The place of a rule among the rules of the policy, or of a waiver among the waivers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntryNumber(pub usize);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Means {
-    /// With its place among the waivers of the policy.
-    Waiver(usize),
+    Waiver(EntryNumber),
     Skip,
     Ignore,
     /// `false` for a key.

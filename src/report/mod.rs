@@ -16,9 +16,9 @@ mod workload;
 use serde::Serialize;
 
 pub use catalog::{About, Id};
-pub use change::{Cause, Change, differing_paths, fields};
+pub use change::{Basis, Cause, Change, differing_paths, fields};
 pub use copied_secrets::hide_copied_secrets;
-pub use exemption::{Exemption, Means};
+pub use exemption::{EntryNumber, Exemption, Means};
 pub use finding::{Finding, Severity};
 pub use workload::WorkloadSummary;
 
@@ -35,9 +35,17 @@ pub struct Report {
     caulk: ThisVersion,
     /// The digest of the policy, if it could be read.
     pub policy: Option<Text>,
-    /// Listing changes takes time and memory, and the filter only needs them for `--report`.
     #[serde(skip)]
-    lists_changes: bool,
+    detail: Detail,
+}
+
+/// How much a report holds. Listing changes takes time and memory, and the filter only needs them for `--report`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    #[default]
+    Findings,
+    /// Also the changes, workloads and exemptions.
+    Full,
 }
 
 #[derive(Debug, Default)]
@@ -50,8 +58,8 @@ impl Serialize for ThisVersion {
 }
 
 impl Report {
-    pub fn new(lists_changes: bool) -> Self {
-        Self { lists_changes, ..Self::default() }
+    pub fn new(detail: Detail) -> Self {
+        Self { detail, ..Self::default() }
     }
 
     /// Maps objects, side by side if there are many, and takes in what `work` reports, in their order.
@@ -95,7 +103,7 @@ impl Report {
 
     /// An empty report like this one, for work that may be thrown away.
     pub fn blank(&self) -> Self {
-        Self::new(self.lists_changes)
+        Self::new(self.detail)
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -127,12 +135,12 @@ impl Report {
     }
 
     pub fn lists_changes(&self) -> bool {
-        self.lists_changes
+        self.detail == Detail::Full
     }
 
     /// Lists the differences between two states of an object. Null stands for no object.
     pub fn record(&mut self, object: usize, before: &Value, after: &Value, cause: impl FnOnce() -> Cause) {
-        if self.lists_changes {
+        if self.lists_changes() {
             self.changes.extend(change::between(object, before, after, &cause()));
         }
     }

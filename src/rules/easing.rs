@@ -43,26 +43,29 @@ impl<'p, K: Key> History<'p, '_, K> {
     /// What still stands after the last rule.
     pub fn exemptions(&self) -> Vec<Easing<'p>> {
         let mut found = Vec::new();
-        for part in self.parts() {
-            let turns = self.turns(part);
-            let last = turns.last().and_then(|turn| turn.after.as_ref());
-            if let Some(by) = self.skipper(part).filter(|_| last.is_some_and(|last| !last.only_exempts())) {
+        for portion in self.portions() {
+            let revisions = self.revisions(portion);
+            let last = revisions.last().and_then(|revision| revision.after.as_ref());
+            if let Some(by) = self.skipper(portion).filter(|_| last.is_some_and(|last| !last.only_exempts())) {
                 self.add(&mut found, by, Way::Skip);
                 continue;
             }
             let Some(last) = last else {
-                if let Some(turn) = turns.iter().rfind(|turn| turn.before.is_some()) {
-                    self.add(&mut found, turn.scope, Way::Off);
+                if let Some(revision) = revisions.iter().rfind(|revision| revision.before.is_some()) {
+                    self.add(&mut found, revision.scope, Way::Off);
                 }
                 continue;
             };
             // Another value for an override is a choice, and exempts from nothing.
-            for turn in turns.iter().filter(|_| K::DECLARATION.effect == Effect::Fills) {
-                let Some(before) = &turn.before else { continue };
+            if K::DECLARATION.effect != Effect::Fills {
+                continue;
+            }
+            for revision in &revisions {
+                let Some(before) = &revision.before else { continue };
                 let mut fields = last.below(before);
-                fields.retain(|field| turn.after.as_ref().is_none_or(|after| after.below(before).contains(field)));
+                fields.retain(|field| revision.after.as_ref().is_none_or(|after| after.below(before).contains(field)));
                 if !fields.is_empty() {
-                    self.add(&mut found, turn.scope, Way::Lowered(fields));
+                    self.add(&mut found, revision.scope, Way::Lowered(fields));
                 }
             }
         }
@@ -72,11 +75,11 @@ impl<'p, K: Key> History<'p, '_, K> {
     /// What files after that of the rule `locked` take from its setting `floor`. Its own file may make exceptions.
     pub fn breaches(&self, locked: &Scope, floor: &K) -> Vec<Easing<'p>> {
         let mut found = Vec::new();
-        for part in self.parts().filter(|part| self.is_held(locked, *part)) {
-            if let Some(by) = self.skipper(part).filter(|by| by.file > locked.file) {
+        for portion in self.portions().filter(|portion| self.is_held(locked, *portion)) {
+            if let Some(by) = self.skipper(portion).filter(|by| by.file > locked.file) {
                 self.add(&mut found, by, Way::Skip);
             }
-            for Revision { scope, before, after } in self.turns(part) {
+            for Revision { scope, before, after } in self.revisions(portion) {
                 match (before.filter(|_| scope.file > locked.file), after) {
                     (None, _) => {}
                     (Some(_), None) => self.add(&mut found, scope, Way::Off),
@@ -95,20 +98,20 @@ impl<'p, K: Key> History<'p, '_, K> {
 
     /// Whether the locked rule is in force for any part of the object.
     pub fn holds(&self, locked: &Scope) -> bool {
-        self.parts().any(|part| self.is_held(locked, part))
+        self.portions().any(|portion| self.is_held(locked, portion))
     }
 
-    fn is_held(&self, locked: &Scope, part: Portion<'_>) -> bool {
+    fn is_held(&self, locked: &Scope, portion: Portion<'_>) -> bool {
         let own = || self.rules.iter().filter(|(scope, _)| scope.file <= locked.file);
         let is_skipped = |container| layers::skips(own().map(|(scope, _)| *scope), container);
-        let last_word = own().rev().find_map(|(scope, switch)| switch.filter(|switch| part.heeds(scope, switch)));
-        part.container().is_none_or(|name| locked.covers(Some(name)))
+        let last_word = own().rev().find_map(|(scope, switch)| switch.filter(|switch| portion.heeds(scope, switch)));
+        portion.container().is_none_or(|name| locked.covers(Some(name)))
             && !is_skipped(None)
-            && !is_skipped(part.container())
+            && !is_skipped(portion.container())
             && last_word.is_some_and(|switch| switch.setting().is_some())
     }
 
-    fn parts(&self) -> impl Iterator<Item = Portion<'_>> {
+    fn portions(&self) -> impl Iterator<Item = Portion<'_>> {
         let (whole, containers) = if K::DECLARATION.is_per_container {
             (Portion::Pod, self.containers)
         } else {
@@ -118,25 +121,25 @@ impl<'p, K: Key> History<'p, '_, K> {
     }
 
     /// The rule whose `skip: true` has the last word.
-    fn skipper(&self, part: Portion<'_>) -> Option<&'p Scope> {
+    fn skipper(&self, portion: Portion<'_>) -> Option<&'p Scope> {
         let last_word = |container| {
             let mut scopes = self.rules.iter().rev().map(|(scope, _)| *scope);
             scopes
                 .find(|scope| scope.skip.is_some() && scope.covers(container))
                 .filter(|scope| scope.skip == Some(true))
         };
-        last_word(None).or_else(|| last_word(part.container()))
+        last_word(None).or_else(|| last_word(portion.container()))
     }
 
-    fn turns(&self, part: Portion<'_>) -> Vec<Revision<'p, K>> {
-        let mut turns: Vec<Revision<'p, K>> = Vec::new();
+    fn revisions(&self, portion: Portion<'_>) -> Vec<Revision<'p, K>> {
+        let mut revisions: Vec<Revision<'p, K>> = Vec::new();
         for &(scope, switch) in &self.rules {
-            if let Some(switch) = switch.filter(|switch| part.heeds(scope, switch)) {
-                let before = turns.last().and_then(|turn| turn.after.clone());
-                turns.push(Revision { scope, after: layers::refined(before.clone(), switch), before });
+            if let Some(switch) = switch.filter(|switch| portion.heeds(scope, switch)) {
+                let before = revisions.last().and_then(|revision| revision.after.clone());
+                revisions.push(Revision { scope, after: layers::refined(before.clone(), switch), before });
             }
         }
-        turns
+        revisions
     }
 
     fn add(&self, found: &mut Vec<Easing<'p>>, by: &'p Scope, way: Way) {

@@ -10,7 +10,7 @@ use super::layers::Layers;
 use super::take_back;
 use super::waiver::Waivers;
 use crate::k8s::{Role, Workload};
-use crate::report::{About, Cause, Finding, Id, Report};
+use crate::report::{About, Basis, Cause, Finding, Id, Report};
 use crate::surroundings::Surroundings;
 use crate::value::{Path, Text, Value};
 use crate::words;
@@ -121,11 +121,16 @@ impl<'p, 'r> Editor<'p, 'r> {
 
     /// Writes `value` at `path`, or removes the field if `value` is null.
     pub fn set(&mut self, path: &Path, value: impl Into<Value>, reason: impl Display) {
+        self.set_by(Basis::Manifest, path, value, reason);
+    }
+
+    /// Like [`Self::set`], for a change that may rest on more than the manifest.
+    pub fn set_by(&mut self, basis: Basis, path: &Path, value: impl Into<Value>, reason: impl Display) {
         let before = self.report.lists_changes().then(|| self.state_around(path));
         if !self.workload.value.put(path, value.into()) {
             return self.tell_malformed(path);
         }
-        let cause = || Cause { id: self.id, reason: reason.to_smolstr(), rule: self.rules.clone() };
+        let cause = || Cause { id: self.id, reason: reason.to_smolstr(), rule: self.rules.clone(), basis };
         match before {
             Some((Some(part), before)) => self.report.record_part(&self.workload, &part, &before, &cause()),
             Some((None, before)) => self.report.record(self.workload.id, &before, &self.workload.object(), cause),
@@ -149,13 +154,23 @@ impl<'p, 'r> Editor<'p, 'r> {
 
     /// Adds items to the list at `path`, which may be absent.
     pub fn append(&mut self, path: &Path, items: impl IntoIterator<Item = Value>, reason: impl Display) {
+        self.append_by(Basis::Manifest, path, items, reason);
+    }
+
+    pub fn append_by(
+        &mut self,
+        basis: Basis,
+        path: &Path,
+        items: impl IntoIterator<Item = Value>,
+        reason: impl Display,
+    ) {
         let list = self.workload.value.at(path);
         if list.is_set() && !list.is_list() {
             return self.tell_malformed(path);
         }
         let longer = Value::list(list.items().iter().cloned().chain(items));
         if longer.items().len() > list.items().len() {
-            self.set(path, longer, reason);
+            self.set_by(basis, path, longer, reason);
         }
     }
 

@@ -8,7 +8,8 @@ use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
 use super::switch::Setting;
 use crate::k8s::{Container, Role, Workload};
-use crate::report::{Finding, Id};
+use crate::release::Release;
+use crate::report::{Basis, Finding, Id};
 use crate::value::Value;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -40,62 +41,80 @@ impl Key for ExtraArgs {
     }
 }
 
+const REASON: &str = "the policy's extra arguments";
+
 impl ExtraArgs {
     fn append_to(&self, container: Container<'_>, workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
-        let (path, images) = (container.path(&["args"]), editor.surroundings.release.images);
-        // An earlier run may have moved an image in them to its mirror.
-        let is_same = |(own, extra): (&Value, &String)| {
-            own.str() == extra || images.mirrored_word(extra).is_some_and(|moved| moved == own.str())
-        };
-        let has_them =
-            |args: &[Value]| args.len() >= self.0.len() && args.iter().rev().zip(self.0.iter().rev()).all(is_same);
-        let own = container.value["args"].items();
-        if has_them(own) {
+        let (path, release) = (container.path(&["args"]), editor.surroundings.release);
+        if self.are_last_of(container.value["args"].items(), release) {
             return;
         }
-        // `remove` may have taken some of them out of what an earlier run appended.
-        let original = editor.surroundings.release.original_of(workload);
-        let mut given = original.iter().flat_map(Workload::containers).filter(|it| it.name() == container.name());
-        if let Some(args) = given.next().map(|given| &given.value["args"]).filter(|args| has_them(args.items())) {
-            let (start, appended) = args.items().split_at(args.items().len() - self.0.len());
-            if own.strip_prefix(start).is_some_and(|rest| rest.iter().all(|word| appended.contains(word))) {
-                editor.set(&path, args.clone(), "the policy's extra arguments");
-                return;
-            }
+        if let Some(args) = self.as_an_earlier_run_left_them(container, workload, release) {
+            return editor.set(&path, args, REASON);
         }
         let image = editor.surroundings.image_of(container, workload);
-        if container.words().next().is_none() && workload.is_partial() {
-            let message =
-                format!("{container} gets no extra arguments, which would replace those that its operator gives it");
-            return editor.tell(path, Finding::warning(Id::SettingUnplaced, message));
-        }
         if container.words().next().is_none() {
-            let Some((image, command)) =
-                image.locked().and_then(|image| Some((image, image.same(|facts| &facts.command)?)))
-            else {
+            if workload.is_partial() {
+                let message = format!(
+                    "{container} gets no extra arguments, which would replace those that its operator gives it"
+                );
+                return editor.tell(path, Finding::warning(Id::SettingUnplaced, message));
+            }
+            let command = image.in_lock().and_then(|image| Some((image, image.same(|facts| &facts.command)?)));
+            let Some((image, command)) = command else {
                 let message =
                     format!("{container} has neither `command` nor `args`, so `extraArgs` would replace the image's");
                 return editor.tell(path, Finding::error(Id::ArgsWithoutCommand, message));
             };
-            // The kubelet expands `$(NAME)` and `$$` in arguments, which a runtime doesn't in an image's command.
-            let words = command.iter().map(|word| {
-                if word.contains("$(") || word.contains("$$") { word.replace('$', "$$") } else { word.clone() }.into()
-            });
-            editor.append(&path, words, format_args!("any `args` replace the command of {}", image.name));
+            let words = command.iter().map(|word| as_argument(word));
+            editor.append_by(
+                Basis::Lock,
+                &path,
+                words,
+                format_args!("any `args` replace the command of {}", image.name),
+            );
         }
-        editor.append(&path, self.0.iter().map(|word| word.as_str().into()), "the policy's extra arguments");
-
-        let entrypoint = image.locked().and_then(|image| image.same(|facts| &facts.entrypoint));
-        let entrypoint = entrypoint.filter(|_| !container.value["command"].has_children()).into_iter().flatten();
-        let now = editor.snapshot();
-        let args = now.value.at(&path).items();
-        let before_extra = args[..args.len().saturating_sub(self.0.len())].iter().map(Value::str);
-        if runs_a_script(entrypoint.map(String::as_str).chain(container.value["command"].strings()).chain(before_extra))
-        {
+        let entrypoint = image.in_lock().and_then(|image| image.same(|facts| &facts.entrypoint));
+        let is_under_shell = match (&container.value["command"], editor.at(&path).strings()) {
+            (command, args) if command.has_children() => runs_a_script(command.strings().chain(args)),
+            (_, args) => runs_a_script(entrypoint.into_iter().flatten().map(String::as_str).chain(args)),
+        };
+        editor.append(&path, self.0.iter().map(|word| word.as_str().into()), REASON);
+        if is_under_shell {
             let message = format!("{container} runs `sh -c`, so the extra arguments go to the shell");
             editor.tell(path, Finding::warning(Id::ArgsUnderShell, message));
         }
     }
+
+    fn are_last_of(&self, args: &[Value], release: &Release<'_>) -> bool {
+        // An earlier run may have moved an image in them to its mirror.
+        let is_same = |(own, extra): (&Value, &String)| {
+            own.str() == extra || release.images.mirrored_word(extra).is_some_and(|moved| moved == own.str())
+        };
+        args.len() >= self.0.len() && args.iter().rev().zip(self.0.iter().rev()).all(is_same)
+    }
+
+    /// The input's arguments, if they ended in these and `remove` has only taken some of these out again.
+    fn as_an_earlier_run_left_them(
+        &self,
+        container: Container<'_>,
+        workload: &Workload<'_>,
+        release: &Release<'_>,
+    ) -> Option<Value> {
+        let original = release.original_of(workload)?;
+        let given = &original.containers().find(|given| given.name() == container.name())?.value["args"];
+        if !self.are_last_of(given.items(), release) {
+            return None;
+        }
+        let (start, appended) = given.items().split_at(given.items().len() - self.0.len());
+        let rest = container.value["args"].items().strip_prefix(start)?;
+        rest.iter().all(|word| appended.contains(word)).then(|| given.clone())
+    }
+}
+
+/// The kubelet expands `$(NAME)` and `$$` in arguments, which a runtime doesn't in an image's command.
+fn as_argument(word: &str) -> Value {
+    if word.contains("$(") || word.contains("$$") { word.replace('$', "$$").into() } else { word.into() }
 }
 
 fn runs_a_script<'a>(words: impl Iterator<Item = &'a str>) -> bool {

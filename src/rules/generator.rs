@@ -169,7 +169,7 @@ impl<'a> Generator<'a> {
         let mut generated = parallel::map(Load::Objects(named.len()), named, |draft| self.complete(draft));
         let mut stale: Vec<_> = self.superseded().collect();
         stale.sort_unstable();
-        let cause = Cause { id, reason: "its workload no longer qualifies".into(), rule: Text::default() };
+        let cause = Cause::new(id, "its workload no longer qualifies", "");
         for id in stale {
             generated.push(Generated {
                 destination: Destination::Existing(id),

@@ -42,7 +42,7 @@ impl<'a> ObjectEditor<'a> {
 
     /// Null removes the object.
     pub fn replace(&mut self, object: Value, reason: &str) {
-        let cause = || Cause { id: self.key, reason: reason.into(), rule: self.rules.clone() };
+        let cause = || Cause::new(self.key, reason, self.rules.clone());
         self.report.record(self.id, &self.object, &object, cause);
         self.object = object;
     }

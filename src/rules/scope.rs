@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::k8s::Resource;
-use crate::report::{Exemption, Means};
+use crate::report::{EntryNumber, Exemption, Means};
 use crate::source::Location;
 use crate::target::{Matchable, Target};
 use crate::value::{Text, Value};
@@ -32,9 +32,8 @@ pub struct Scope {
     /// With `true`, no later file may switch off, skip or lower what this rule sets, or ignore its findings.
     #[serde(default)]
     pub locked: bool,
-    /// Its place among the rules of the policy, or among the waivers.
     #[serde(skip)]
-    pub number: usize,
+    pub number: EntryNumber,
     #[serde(skip)]
     pub file: FileNumber,
     /// Where each of its keys stands.

@@ -24,7 +24,7 @@ pub enum ImageOf<'a> {
 }
 
 impl<'a> ImageOf<'a> {
-    pub fn locked(&self) -> Option<&LockedImage<'a>> {
+    pub fn in_lock(&self) -> Option<&LockedImage<'a>> {
         match self {
             Self::Locked(image) => Some(image),
             _ => None,

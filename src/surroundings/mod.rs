@@ -32,6 +32,7 @@ pub struct Surroundings<'a> {
     pub release: &'a Release<'a>,
     workloads: Box<dyn workloads::LazyWorkloads + 'a>,
     existing: existing::ClusterObjects<'a>,
+    /// The neighbours' workloads, and those of the release whose running pods have other labels than the next will.
     running: Vec<Workload<'a>>,
     pods: OnceLock<PodIndex>,
     /// The ids of objects of built-in kinds.

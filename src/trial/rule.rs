@@ -87,7 +87,7 @@ fn has_settings(workload: &Workload<'_>, specimen: &Specimen, settings: &Setting
     let has_its_own = |(member, wanted): (&Member, &ContainerSettings)| {
         let Some(container) = container_named(workload, &member.name) else { return false };
         let mounts = container.value["volumeMounts"].items();
-        let is_mounted = |path: &String| mounts.iter().any(|mount| path.starts_with(mount["mountPath"].str()));
+        let is_mounted = |path: &String| mounts.iter().any(|mount| names::is_within(path, mount["mountPath"].str()));
         wanted.uid.is_none_or(|uid| container.effective("runAsUser").as_int() == Some(uid.into()))
             && wanted.scratch.iter().all(is_mounted)
     };

@@ -1,10 +1,10 @@
 //! Chooses the folders that get scratch space. It never goes over a claim, nor over files that the image ships.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::clues::Denied;
 use super::specimen::{Member, Mount};
+use crate::k8s::names::is_within;
 
 /// Folders that are for passing files by definition.
 const TEMPORARY: [&str; 2] = ["/tmp", "/run"];
@@ -34,10 +34,6 @@ pub fn parent(path: &str) -> &str {
         Some((parent, _)) => parent,
         None => ".",
     }
-}
-
-fn is_within(path: &str, folder: &str) -> bool {
-    Path::new(path).starts_with(folder)
 }
 
 /// What is known of a path in an image that has no shell to look with.

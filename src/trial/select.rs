@@ -182,7 +182,7 @@ impl Picker<'_> {
         let others = container_named(&views.without_paths, name).map(mount_paths).unwrap_or_default();
         writable_paths.retain(|path| !others.contains(path));
         let image = self.surroundings.image_of(container, views.mended);
-        let locked = image.locked();
+        let locked = image.in_lock();
         let volumes = locked.and_then(|image| image.same(|facts| &facts.volumes));
         let empty_volumes = volumes.into_iter().flatten().filter(|volume| !volume.has_files);
         let own_security = container_named(views.original, name).map_or(&NULL, Container::security);

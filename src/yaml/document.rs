@@ -138,7 +138,12 @@ impl Document {
         const TYPICAL: usize = 400;
         let mut text = String::with_capacity(TYPICAL);
         let style = Style::of_document(self.text(), &self.built.layout);
-        Emitter::new(&mut text, style).document(value, self.is_json());
+        let mut emitter = Emitter::new(&mut text, style);
+        if self.is_json {
+            emitter.json_document(value);
+        } else {
+            emitter.yaml_document(value);
+        }
         self.verified(text, value)
     }
 

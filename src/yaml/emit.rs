@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::layout::{Layout, NodeId, ROOT, Shape};
-use super::{scalar, scan};
+use super::scalar::{self, Brackets};
+use super::scan;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +53,13 @@ impl Style {
     }
 }
 
+/// What a value follows, outside brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum After {
+    Key,
+    Dash,
+}
+
 /// How to write values inside brackets.
 #[derive(Clone, Copy, Debug)]
 pub struct Flow {
@@ -89,7 +97,7 @@ pub struct Emitter<'a> {
 /// `value` as a YAML document.
 pub fn to_yaml(value: &Value) -> String {
     let mut text = String::new();
-    Emitter::new(&mut text, Style::default()).document(value, false);
+    Emitter::new(&mut text, Style::default()).yaml_document(value);
     text
 }
 
@@ -110,15 +118,18 @@ impl<'a> Emitter<'a> {
         Self { allows_literals, ..self }
     }
 
-    pub fn document(&mut self, value: &Value, as_json: bool) {
-        let indent = |width| Indent { fill: ' ', width };
-        match value {
-            _ if as_json => {
-                self.flow(value, Flow { is_json: true, is_spaced: true, lines: Some((indent(0), indent(2))) })
-            }
-            _ if value.has_children() => self.block(value, 0),
-            _ => self.scalar(value, false),
+    pub fn yaml_document(&mut self, value: &Value) {
+        if value.has_children() {
+            self.block(value, 0);
+        } else {
+            self.scalar(value);
         }
+        self.new_line(0);
+    }
+
+    pub fn json_document(&mut self, value: &Value) {
+        let indent = |width| Indent { fill: ' ', width };
+        self.flow(value, Flow { is_json: true, is_spaced: true, lines: Some((indent(0), indent(2))) });
         self.new_line(0);
     }
 
@@ -148,20 +159,20 @@ impl<'a> Emitter<'a> {
 
     /// `key: value`, or `- value` without a key.
     pub fn block_entry(&mut self, key: Option<&str>, value: &Value, column: usize) {
-        match key {
-            Some(key) => {
-                self.key(key, false);
-                self.out.push(':');
-            }
-            None => self.out.push('-'),
+        if let Some(key) = key {
+            self.string(key, Brackets::Outside);
+            self.out.push(':');
+            self.block_value(value, After::Key, column);
+        } else {
+            self.out.push('-');
+            self.block_value(value, After::Dash, column);
         }
-        self.block_value(value, key.is_some(), column);
     }
 
     /// What follows the colon of a key, or the dash of an item, that stands at `column`.
-    pub fn block_value(&mut self, value: &Value, is_under_key: bool, column: usize) {
-        let inner = self.inner_column(value, is_under_key, column);
-        if value.has_children() && is_under_key {
+    pub fn block_value(&mut self, value: &Value, after: After, column: usize) {
+        let inner = self.inner_column(value, after, column);
+        if value.has_children() && after == After::Key {
             self.new_line(inner);
         } else {
             self.out.push(' ');
@@ -169,13 +180,13 @@ impl<'a> Emitter<'a> {
         match value {
             _ if value.has_children() => self.block(value, inner),
             Value::String(text) if self.allows_literals && suits_literal(text) => self.literal(text, inner),
-            _ => self.scalar(value, false),
+            _ => self.scalar(value),
         }
     }
 
-    pub fn inner_column(&self, value: &Value, is_under_key: bool, column: usize) -> usize {
+    pub fn inner_column(&self, value: &Value, after: After, column: usize) -> usize {
         match value {
-            _ if !is_under_key => column + "- ".len(),
+            _ if after == After::Dash => column + "- ".len(),
             Value::List(_) => column + self.style.list_indent,
             _ => column + self.style.map_indent,
         }
@@ -194,7 +205,8 @@ impl<'a> Emitter<'a> {
             Value::Map(_) => ('{', '}'),
             Value::List(_) => ('[', ']'),
             Value::String(text) if flow.is_json => return self.double_quoted(text),
-            _ => return self.scalar(value, true),
+            Value::String(text) => return self.string(text, Brackets::Inside),
+            _ => return self.scalar(value),
         };
         self.out.push(open);
         let entries = value.entries().iter().map(|(key, value)| (Some(key.as_str()), value));
@@ -225,21 +237,21 @@ impl<'a> Emitter<'a> {
     pub fn flow_entry(&mut self, key: Option<&str>, value: &Value, flow: Flow) {
         match key {
             Some(key) if flow.is_json => self.double_quoted(key),
-            Some(key) => self.key(key, true),
+            Some(key) => self.string(key, Brackets::Inside),
             None => return self.flow(value, flow),
         }
         self.out.push_str(if flow.is_spaced || !flow.is_json { ": " } else { ":" });
         self.flow(value, flow);
     }
 
-    fn key(&mut self, key: &str, in_flow: bool) {
-        if scalar::can_be_plain(key, in_flow) { self.out.push_str(key) } else { self.double_quoted(key) }
+    fn string(&mut self, text: &str, brackets: Brackets) {
+        if scalar::can_be_plain(text, brackets) { self.out.push_str(text) } else { self.double_quoted(text) }
     }
 
-    /// A scalar or an empty collection, on one line.
-    pub fn scalar(&mut self, value: &Value, in_flow: bool) {
+    /// A scalar or an empty collection, on one line and outside brackets.
+    pub fn scalar(&mut self, value: &Value) {
         match value {
-            Value::String(text) => self.key(text, in_flow),
+            Value::String(text) => self.string(text, Brackets::Outside),
             Value::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
             Value::Number(number) => _ = write!(self.out, "{number}"),
             Value::Null => self.out.push_str("null"),

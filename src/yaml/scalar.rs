@@ -134,8 +134,15 @@ fn float(text: &str) -> Option<Number> {
     if value.fract() == 0.0 && value.abs() <= EXACT { Some((value as i64).into()) } else { Number::from_f64(value) }
 }
 
+/// Where a scalar stands. Inside brackets, more characters have a meaning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Brackets {
+    Inside,
+    Outside,
+}
+
 /// Whether every YAML dialect reads `text`, written bare, as that string.
-pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
+pub fn can_be_plain(text: &str, brackets: Brackets) -> bool {
     let Some(first) = text.chars().next() else { return false };
     let starts_well = if starts_like_a_number(text) {
         is_quantity_or_flag(text)
@@ -149,7 +156,7 @@ pub fn can_be_plain(text: &str, in_flow: bool) -> bool {
     }
     starts_well
         && !text.ends_with([' ', ':'])
-        && text.chars().all(|c| is_printable(c) && !(in_flow && ",[]{}?:".contains(c)))
+        && text.chars().all(|c| is_printable(c) && !(brackets == Brackets::Inside && ",[]{}?:".contains(c)))
         && !text.as_bytes().windows(2).any(|pair| pair == b": " || pair == b" #")
 }
 

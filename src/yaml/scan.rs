@@ -25,11 +25,13 @@ pub fn is_of_a_name(byte: u8) -> bool {
 #[inline]
 pub fn word_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
+    const HIGH_BITS: u64 = ONES << 7;
     // Eight bytes at a time. The lowest bit that this sets is in the first byte below `bound`.
-    let below = |eight: u64, bound: u8| eight.wrapping_sub(ONES * u64::from(bound)) & !eight & ONES << 7;
+    let below = |eight: u64, bound: u8| eight.wrapping_sub(ONES * u64::from(bound)) & !eight & HIGH_BITS;
     let mut length = 0;
     for eight in bytes.as_chunks().0.iter().map(|eight| u64::from_le_bytes(*eight)) {
-        let stops = below(eight, b' ' + 1) | below(eight ^ (ONES * u64::from(b':')), 1);
+        let with_colons_as_zeros = eight ^ (ONES * u64::from(b':'));
+        let stops = below(eight, b' ' + 1) | below(with_colons_as_zeros, 1);
         if stops != 0 {
             return length + stops.trailing_zeros() as usize / 8;
         }

@@ -96,3 +96,18 @@ fn the_checksum_follows_the_data_however_a_pod_uses_it_and_nothing_else() {
         assert_ne!(checksum(pod, plain, "{target: {kind: Secret}, patch: 'stringData: {a: z}'}"), expected);
     }
 }
+
+#[test]
+fn a_program_beside_a_mount_is_not_taken_for_one_of_its_files() {
+    // Anyone may read the files, but only root may run them.
+    let gets_a_uid = |program: &str| {
+        let spec = format!(
+            "{{containers: [{{name: main, image: main, command: [{program}], volumeMounts: [{{name: v, mountPath: /app}}]}}], \
+             volumes: [{{name: v, configMap: {{name: scripts, defaultMode: 0o744}}}}]}}"
+        );
+        let input = stream(&[deployment("web", &spec)]);
+        with_policy(&policy("rules: [podSecurity: {runAsUser: 7}]"), &[], input).ok().contains("runAsUser")
+    };
+    assert!(!gets_a_uid("/app/run"));
+    assert!(gets_a_uid("/app2/run"));
+}

@@ -3,7 +3,9 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
-use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, findings, run, stream, with_specs, yaml};
+use crate::common::{
+    ONE_CONTAINER, Ran, caulk, deployment, findings, folder, policy, read, run, stream, with_specs, yaml,
+};
 
 const POLICY: &str = "\
 rules:
@@ -177,4 +179,67 @@ fn ignore_offers_no_error_and_still_takes_one() {
     let offered = schema["definitions"]["FindingId"]["enum"].as_array().unwrap();
     assert!(offered.contains(&json!("gap")) && !offered.contains(&json!("invalid-policy")));
     with_specs(&[("p.yaml", "rules: [ignore: [invalid-policy]]")], &["-c", "p.yaml"], "").0.ok();
+}
+
+/// Each changed field of a pod with one container, with what the change rests on.
+fn bases(spec: &str, container: &str) -> Vec<String> {
+    let digest = "ab".repeat(32);
+    let lock = format!(
+        "{{apiVersion: caulk.dev/v1, kind: ImageLock, images: [{{name: r.example/web:1, digest: 'sha256:{digest}', \
+         platforms: {{linux/amd64: {{user: web, uid: 101, command: [serve], ports: [80/tcp], \
+         volumes: [{{path: /data, hasFiles: false}}]}}}}}}]}}"
+    );
+    let home = folder(&[("p.yaml", &policy(spec)), ("caulk.lock", &lock)]);
+    let pod = deployment("web", &format!("containers: [{{name: main, image: 'r.example/web:1', {container}}}]"));
+    run(caulk(&["-c", "p.yaml", "--report", "report.json"]).current_dir(&home), stream(&[pod])).ok();
+    let report = yaml(&read(home.path().join("report.json")));
+    let row = |change: &Value| {
+        let field = change["path"].as_str().unwrap().rsplit('.').next().unwrap();
+        format!("{field} {}", change["basis"].as_str().unwrap())
+    };
+    report["changes"].as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn a_change_says_whether_it_rests_on_the_manifest_the_lock_or_a_guess() {
+    let rules = "rules: [{podSecurity: true, probes: true}]";
+    assert_eq!(
+        bases(rules, "ports: [{containerPort: 8080}]"),
+        [
+            "readinessProbe guess",
+            "allowPrivilegeEscalation guess",
+            "drop guess",
+            "runAsNonRoot guess",
+            "seccompProfile manifest"
+        ]
+    );
+    assert_eq!(
+        bases(rules, "securityContext: {runAsUser: 7}, livenessProbe: {tcpSocket: {port: 8080}}"),
+        [
+            "readinessProbe manifest",
+            "allowPrivilegeEscalation manifest",
+            "drop manifest",
+            "runAsNonRoot manifest",
+            "seccompProfile manifest"
+        ]
+    );
+    let with_lock = "lock: caulk.lock\npinDigests: true\n\
+        rules: [{podSecurity: {readOnlyRootFilesystem: true}, extraArgs: [--quiet]}]";
+    assert_eq!(
+        bases(with_lock, ""),
+        [
+            "args lock",
+            "args manifest",
+            "runAsUser lock",
+            "allowPrivilegeEscalation lock",
+            "drop lock",
+            "runAsNonRoot lock",
+            "seccompProfile manifest",
+            "sysctls lock",
+            "readOnlyRootFilesystem manifest",
+            "volumes lock",
+            "volumeMounts lock",
+            "image lock"
+        ]
+    );
 }

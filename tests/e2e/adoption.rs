@@ -14,21 +14,21 @@ const CAULK: &str = "--post-renderer caulk --post-renderer-args --config=policy.
 const EXISTING: &str = "--post-renderer-args --existing=live.yaml";
 
 /// A chart of one template, and a namespace of its own to install it in.
-struct Site<'a> {
+struct Shop<'a> {
     cluster: &'a Cluster,
     home: Home,
     namespace: &'static str,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Shop<'a> {
     fn new(cluster: &'a Cluster, era: Era, mode: Option<&str>, rules: &str) -> Self {
         let namespace = if era == Era::Old { "helm3" } else { "helm4" };
         cluster.namespace(namespace, mode);
-        let site = Self { cluster, home: Home::with_post_renderer(era), namespace };
-        std::fs::create_dir_all(site.home.path("chart/templates")).unwrap();
-        site.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
-        site.write("policy.yaml", &policy(rules));
-        site
+        let shop = Self { cluster, home: Home::with_post_renderer(era), namespace };
+        std::fs::create_dir_all(shop.home.path("chart/templates")).unwrap();
+        shop.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+        shop.write("policy.yaml", &policy(rules));
+        shop
     }
 
     fn write(&self, name: &str, text: &str) {
@@ -104,26 +104,26 @@ fn budget(name: &str, app: &str) -> Value {
 fn a_release_adopted_beside_a_hand_made_budget_can_still_be_drained() {
     let cluster = Cluster::new();
     for era in [Era::Old, Era::Current] {
-        let site = Site::new(&cluster, era, None, "rules: [podDisruptionBudget: true]");
+        let shop = Shop::new(&cluster, era, None, "rules: [podDisruptionBudget: true]");
         let workloads = ["web", "api"].map(|name| deployment(name, ONE_CONTAINER));
-        site.set_chart(&[&workloads[..], &[budget("of-the-chart", "api")]].concat());
-        site.sh("helm install shop chart").ok();
-        cluster.apply(site.namespace, &stream(&[budget("by-hand", "web")]));
+        shop.set_chart(&[&workloads[..], &[budget("of-the-chart", "api")]].concat());
+        shop.sh("helm install shop chart").ok();
+        cluster.apply(shop.namespace, &stream(&[budget("by-hand", "web")]));
         let upgrade = format!("{GET} > live.yaml; helm upgrade shop chart {CAULK} {EXISTING}");
 
         // The chart gives up its own budget, so that one is no reason to go without.
-        site.set_chart(&workloads);
-        site.sh(&upgrade).ok();
-        assert_eq!(site.budget_names(), ["api", "by-hand"]);
-        site.expect_eviction("web", 201);
-        site.expect_eviction("api", 201);
+        shop.set_chart(&workloads);
+        shop.sh(&upgrade).ok();
+        assert_eq!(shop.budget_names(), ["api", "by-hand"]);
+        shop.expect_eviction("web", 201);
+        shop.expect_eviction("api", 201);
 
         // Blind, caulk adds a second budget. The next upgrade with `--existing` takes it away, and keeps the other.
-        site.sh(&format!("helm upgrade shop chart {CAULK}")).ok();
-        site.expect_eviction("web", 500);
-        site.sh(&upgrade).ok();
-        assert_eq!(site.budget_names(), ["api", "by-hand"]);
-        site.expect_eviction("web", 201);
+        shop.sh(&format!("helm upgrade shop chart {CAULK}")).ok();
+        shop.expect_eviction("web", 500);
+        shop.sh(&upgrade).ok();
+        assert_eq!(shop.budget_names(), ["api", "by-hand"]);
+        shop.expect_eviction("web", 201);
     }
 }
 
@@ -149,29 +149,29 @@ fn object_of(case: &Value, side: &str) -> Value {
 
 fn preview_is_what_happens(era: Era) {
     let cluster = Cluster::new();
-    let site = Site::new(&cluster, era, None, "rules: [{target: {name: mended.*}, podSecurity: true}]");
+    let shop = Shop::new(&cluster, era, None, "rules: [{target: {name: mended.*}, podSecurity: true}]");
     let cases = yaml(&read(project("testdata/upgrades.yaml"))).as_array().unwrap().clone();
     let chart = |side: &str| Vec::from_iter(cases.iter().map(|case| object_of(case, side)));
-    site.set_chart(&chart("before"));
-    site.sh("helm install shop chart").ok();
+    shop.set_chart(&chart("before"));
+    shop.sh("helm install shop chart").ok();
     for case in &cases {
         if let Some(command) = case["byHand"].as_str() {
             let mut words: Vec<_> = command.split(' ').collect();
             let target = format!("deployment/{}", case["name"].as_str().unwrap());
             words.insert(2, &target);
-            site.sh(&format!("kubectl {}", words.join(" "))).ok();
+            shop.sh(&format!("kubectl {}", words.join(" "))).ok();
         }
     }
-    let old_pods = site.settle();
+    let old_pods = shop.settle();
 
-    site.set_chart(&chart("after"));
-    site.sh(&format!(
+    shop.set_chart(&chart("after"));
+    shop.sh(&format!(
         "helm template shop chart > render.yaml; helm get manifest shop > manifest.yaml
          {GET} > live.yaml; {GET} --show-managed-fields > fields.yaml"
     ))
     .ok();
-    let upgrade = site.sh(&format!("helm upgrade shop chart {CAULK} {EXISTING}"));
-    let new_pods: BTreeSet<_> = site.settle().iter().map(|pod| pod["metadata"]["uid"].to_string()).collect();
+    let upgrade = shop.sh(&format!("helm upgrade shop chart {CAULK} {EXISTING}"));
+    let new_pods: BTreeSet<_> = shop.settle().iter().map(|pod| pod["metadata"]["uid"].to_string()).collect();
 
     let mut restarted = BTreeSet::new();
     for pod in old_pods.iter().filter(|pod| !new_pods.contains(&pod["metadata"]["uid"].to_string())) {
@@ -181,8 +181,8 @@ fn preview_is_what_happens(era: Era) {
     let refused: BTreeSet<_> = invalid.captures_iter(&upgrade.stderr).map(|found| found[1].to_owned()).collect();
 
     for files in ["live.yaml", "fields.yaml", "manifest.yaml", "live.yaml --existing manifest.yaml"] {
-        site.sh(&format!("caulk diff -c policy.yaml render.yaml --report report.json --existing {files}")).ok();
-        let report = yaml(&read(site.home.path("report.json")));
+        shop.sh(&format!("caulk diff -c policy.yaml render.yaml --report report.json --existing {files}")).ok();
+        let report = yaml(&read(shop.home.path("report.json")));
         let mut expected = restarted.clone();
         if files == "live.yaml" {
             let untold = cases.iter().filter(|case| case["needsRecord"] == true);
@@ -212,15 +212,15 @@ fn the_gate_for_helm3_fails_for_the_hook_that_the_cluster_refuses() {
     hook["spec"]["restartPolicy"] = "Never".into();
     let mut outcomes = BTreeMap::new();
     for (era, host) in [(Era::Old, "--host helm3"), (Era::Current, "")] {
-        let site =
-            Site::new(&cluster, era, Some("enforce"), "rules: [podSecurity: {level: restricted, enforce: true}]");
-        site.set_chart(&[hook.clone(), deployment("web", ONE_CONTAINER)]);
-        let gate = site.sh(&format!("helm template shop chart | caulk diff -c policy.yaml {host}"));
+        let shop =
+            Shop::new(&cluster, era, Some("enforce"), "rules: [podSecurity: {level: restricted, enforce: true}]");
+        shop.set_chart(&[hook.clone(), deployment("web", ONE_CONTAINER)]);
+        let gate = shop.sh(&format!("helm template shop chart | caulk diff -c policy.yaml {host}"));
         // Nothing runs the hook, so Helm gives up on one that was admitted.
-        let install = site.sh(&format!("helm install shop chart --timeout 1s {CAULK}"));
-        let is_admitted = site.list("v1", "Pod").iter().any(|pod| name(pod) == "migrate");
+        let install = shop.sh(&format!("helm install shop chart --timeout 1s {CAULK}"));
+        let is_admitted = shop.list("v1", "Pod").iter().any(|pod| name(pod) == "migrate");
         assert_eq!(install.stderr.contains("violates PodSecurity"), !is_admitted, "{}", install.stderr);
-        outcomes.insert(site.namespace, (gate.status, is_admitted));
+        outcomes.insert(shop.namespace, (gate.status, is_admitted));
     }
     assert_eq!(outcomes, [("helm3", (1, false)), ("helm4", (0, true))].into());
 }

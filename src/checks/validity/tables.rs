@@ -23,6 +23,7 @@ impl Inspector<'_> {
                 }
             }
         }
+        // Most rules are of these two kinds, and are passed over faster here than by the `match`.
         for rule in rules.iter().filter(|rule| !matches!(rule, Constraint::May(..) | Constraint::With(..))) {
             match rule {
                 Constraint::Needs(name, _) if !map.get(name).is_given() => self.lacks(map, name),
@@ -69,7 +70,8 @@ impl Inspector<'_> {
 
     #[cold]
     fn lacks(&mut self, map: Place<'_>, field: &str) {
-        if !(matches!(field, "image" | "containers") && self.workload.is_partial()) {
+        let operator_supplies_it = matches!(field, "image" | "containers") && self.workload.is_partial();
+        if !operator_supplies_it {
             self.add(&[map.get(field), map], format!("{map} needs `{field}`"));
         }
     }

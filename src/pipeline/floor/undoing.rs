@@ -12,7 +12,7 @@ use crate::k8s::resource;
 use crate::pipeline::{applying, matching, mending};
 use crate::policy::{EntryCounts, Policy};
 use crate::release::{Object, Release};
-use crate::report::{Finding, Id, Report};
+use crate::report::{EntryNumber, Finding, Id, Report};
 use crate::rules::{self, Plan, Reach, Rule};
 use crate::source::Location;
 use crate::surroundings::Surroundings;
@@ -30,7 +30,7 @@ struct State<'a> {
 }
 
 /// By the number of a locked rule and the id of an object.
-type Losses = BTreeMap<(usize, usize), Loss>;
+type Losses = BTreeMap<(EntryNumber, usize), Loss>;
 
 struct Loss {
     object: Value,
@@ -62,7 +62,7 @@ pub fn report_undone(
                     }
                     let place = search.place_of((rule, id), &loss);
                     let consequence = format!(": {}", words::list(loss.what, 4));
-                    let error = breach("gets round", place, &policy.rules[rule], &consequence);
+                    let error = breach("gets round", place, &policy.rules[rule.0], &consequence);
                     report.add(error.about(id, &loss.object, loss.path));
                 }
             });
@@ -126,7 +126,7 @@ struct CulpritSearch<'a> {
 }
 
 impl CulpritSearch<'_> {
-    fn place_of(&mut self, key: (usize, usize), loss: &Loss) -> Option<Location> {
+    fn place_of(&mut self, key: (EntryNumber, usize), loss: &Loss) -> Option<Location> {
         if self.trials.len() >= MOST_TRIALS {
             return None;
         }

@@ -4,11 +4,12 @@ mod places;
 
 use foldhash::{HashMap, HashSet};
 
+use super::search::Need;
 use super::unmatched;
 use crate::images::{self, Images, Knowledge};
 use crate::k8s::{Image, resource};
 use crate::release::Release;
-use crate::report::{Cause, Finding, Id, Report, Severity};
+use crate::report::{Basis, Cause, Finding, Id, Report, Severity};
 use crate::value::Value;
 use crate::words;
 use places::{Form, ImagePlace};
@@ -58,6 +59,18 @@ struct Rewriter<'a> {
     report: &'a mut Report,
 }
 
+fn is_replaced() -> Cause {
+    Cause::new("images", "the policy replaces this image", "images")
+}
+
+fn has_a_mirror() -> Cause {
+    Cause::new("registries", "the policy has a mirror for it", "registries")
+}
+
+fn is_pinned() -> Cause {
+    Cause { basis: Basis::Lock, ..Cause::new("pin-digests", "the lock has this digest for it", "pin-digests") }
+}
+
 impl Rewriter<'_> {
     fn rewrite(&mut self, place: &ImagePlace) {
         let (images, written) = (self.release.images, place.image.as_str());
@@ -69,7 +82,7 @@ impl Rewriter<'_> {
         match place.form {
             Form::ShortWord | Form::Text | Form::Scattered => self.tell_unmoved(place),
             Form::Field | Form::Parts if !had_its_turn => self.replace_move_and_pin(place),
-            _ => self.put(place, &images.mirrored(written), "registries", "the policy has a mirror for it"),
+            _ => self.put(place, &images.mirrored(written), has_a_mirror),
         }
     }
 
@@ -79,9 +92,9 @@ impl Rewriter<'_> {
         if pulled != written {
             let replaced = images.replaced(written);
             let moved = images.mirrored(&replaced);
-            self.put(place, &replaced, "images", "the policy replaces this image");
-            self.put(place, &moved, "registries", "the policy has a mirror for it");
-            self.put(place, &pulled, "pin-digests", "the lock has this digest for it");
+            self.put(place, &replaced, is_replaced);
+            self.put(place, &moved, has_a_mirror);
+            self.put(place, &pulled, is_pinned);
             if written.parse::<Image>().is_ok()
                 && let Err(bad) = pulled.parse::<Image>()
             {
@@ -106,12 +119,12 @@ impl Rewriter<'_> {
         }
     }
 
-    fn put(&mut self, place: &ImagePlace, image: &str, id: &'static str, reason: &str) {
+    fn put(&mut self, place: &ImagePlace, image: &str, cause: fn() -> Cause) {
         let before = self.object.clone();
         if image != place.image {
             place.put(&mut self.object, image);
         }
-        self.report.record(self.id, &before, &self.object, || Cause { id, reason: reason.into(), rule: id.into() });
+        self.report.record(self.id, &before, &self.object, cause);
     }
 
     fn tell(&mut self, place: &ImagePlace, finding: Finding) {
@@ -168,7 +181,8 @@ fn report_unmatched(release: &Release<'_>, report: &mut Report) {
                 .into_iter()
                 .take(3)
                 .map(String::from);
-            let finding = unmatched::finding(entry.optional || is_done, Id::TargetUnmatched, message, near);
+            let need = Need::optional_if(entry.optional || is_done);
+            let finding = unmatched::finding(need, Id::TargetUnmatched, message, near);
             let help = "write the name just as the chart does, or set `optional: true`";
             let finding = if finding.severity == Severity::Error { finding.help(help) } else { finding };
             report.add(finding.located(entry.location.clone()));

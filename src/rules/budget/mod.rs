@@ -57,7 +57,7 @@ impl Key for PodDisruptionBudget {
             let Some(draft) = draft else { continue };
             let rule = if report.lists_changes() { layers.label() } else { Text::default() };
             let reason = Text::new_static("no budget covered its pods");
-            generator.emit(workload, draft, Cause { id: Self::DECLARATION.id, reason, rule });
+            generator.emit(workload, draft, Cause::new(Self::DECLARATION.id, reason, rule));
         }
         generator.finish(Self::DECLARATION.id)
     }

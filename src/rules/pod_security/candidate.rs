@@ -8,6 +8,7 @@ use crate::checks::pod_security::HOST_NAMESPACES;
 use crate::checks::program;
 use crate::k8s::{Container, Workload};
 use crate::lock::RunsAs;
+use crate::report::Basis;
 use crate::rules::layers::Layers;
 use crate::rules::waiver::Waivers;
 use crate::surroundings::{ImageOf, LockedImage, Surroundings};
@@ -32,6 +33,16 @@ pub enum NonRoot {
     Assumed,
 }
 
+impl NonRoot {
+    pub fn basis(self) -> Basis {
+        match self {
+            Self::ByManifest => Basis::Manifest,
+            Self::ByLock => Basis::Lock,
+            Self::Assumed => Basis::Guess,
+        }
+    }
+}
+
 pub fn all<'a>(
     workload: &'a Workload<'a>,
     layers: &Layers<'a, PodSecurity>,
@@ -54,8 +65,8 @@ pub fn all<'a>(
 }
 
 impl<'a> Candidate<'a> {
-    pub fn locked(&self) -> Option<&LockedImage<'a>> {
-        self.image.locked()
+    pub fn in_lock(&self) -> Option<&LockedImage<'a>> {
+        self.image.in_lock()
     }
 
     pub fn is_waived(&self, control: Control) -> bool {
@@ -63,7 +74,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn image_user(&self) -> Option<RunsAs<'a>> {
-        self.locked().map(LockedImage::runs_as)
+        self.in_lock().map(LockedImage::runs_as)
     }
 
     /// `None` if it may need root, and so gets only the seccomp profile.

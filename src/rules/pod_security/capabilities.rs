@@ -12,13 +12,13 @@ pub const BIND: &str = "NET_BIND_SERVICE";
 type Found<'a> = (&'a LockedImage<'a>, &'a CapableProgram);
 
 pub fn binding_program<'a>(candidate: &'a Candidate<'a>) -> Option<Found<'a>> {
-    let image = candidate.locked()?;
+    let image = candidate.in_lock()?;
     Some((image, image.capable_programs().find(|program| program.capabilities.iter().any(|name| name == BIND))?))
 }
 
 /// A program with another capability that the container runs. One that merely lies there, as `ping` does, is none.
 pub fn needed_program<'a>(candidate: &'a Candidate<'a>) -> Option<Found<'a>> {
-    let image = candidate.locked()?;
+    let image = candidate.in_lock()?;
     let mut capable =
         image.capable_programs().filter(|program| program.capabilities.iter().any(|name| name != BIND)).peekable();
     capable.peek()?;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::k8s::{Container, Workload};
+use crate::report::Basis;
 use crate::rules::editor::Editor;
 use crate::value::{Path, Value};
 
@@ -11,6 +12,7 @@ pub struct Wish<'a> {
     pub container: Container<'a>,
     pub value: Value,
     pub reason: Cow<'static, str>,
+    pub basis: Basis,
 }
 
 /// Once on the pod, if all that would inherit it want the same, and otherwise on each. Tells where the first went.
@@ -24,12 +26,13 @@ pub fn fill(editor: &mut Editor<'_, '_>, workload: &Workload<'_>, field: &str, w
         return Some(first.container.path(&["securityContext", field]));
     }
     let path = workload.spec_path(&["securityContext", field]);
-    editor.set(&path, &first.value, &first.reason);
+    let least_sure = wishes.iter().map(|wish| wish.basis).max()?;
+    editor.set_by(least_sure, &path, &first.value, &first.reason);
     Some(path)
 }
 
 pub fn fill_each(editor: &mut Editor<'_, '_>, field: &str, wishes: &[Wish<'_>]) {
     for wish in wishes {
-        editor.set(&wish.container.path(&["securityContext", field]), &wish.value, &wish.reason);
+        editor.set_by(wish.basis, &wish.container.path(&["securityContext", field]), &wish.value, &wish.reason);
     }
 }

@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use super::candidate::{Candidate, NonRoot, always_escalates, uses_host};
 use super::capabilities::{self, BIND};
 use super::inherited::{self, Wish};
 use crate::checks::control::Control;
 use crate::checks::pod_security::{CONTAINER_SECCOMP_ANNOTATION, Demand, POD_SECCOMP_ANNOTATION};
 use crate::k8s::{Container, Version, Workload};
-use crate::report::{Finding, Id};
+use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
 use crate::value::{Value, map};
 use crate::words;
@@ -17,7 +19,13 @@ const FOR_THE_LEVEL: &str = "the restricted level needs it";
 /// The first version with the `seccompProfile` field.
 const SECCOMP_FIELD: Version = Version(19);
 
-pub fn fill(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
+/// `numbered_by_lock` names the containers that were just given their image's UID, as if the manifest had it.
+pub fn fill(
+    candidates: &[Candidate<'_>],
+    workload: &Workload<'_>,
+    numbered_by_lock: &HashSet<&str>,
+    editor: &mut Editor<'_, '_>,
+) {
     let (version, is_linux, uses_host) =
         (editor.surroundings.version(), !workload.is_windows(), uses_host(workload, editor.waivers));
     let (mut non_root, mut assumed, mut seccomp) = (Vec::new(), Vec::new(), Vec::new());
@@ -32,28 +40,34 @@ pub fn fill(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
             && container.effective("seccompProfile").is_null()
         {
             let profile = seccomp_profile(container, workload);
-            seccomp.extend(profile.map(|value| Wish { container, value, reason: FOR_THE_LEVEL.into() }));
+            seccomp.extend(profile.map(|value| Wish {
+                container,
+                value,
+                reason: FOR_THE_LEVEL.into(),
+                basis: Basis::Manifest,
+            }));
         }
         let bars_escalation = is_linux && demands(Demand::NoEscalation) && !always_escalates(container);
         let drops_all = is_linux && demands(Demand::DropAll) && !uses_host;
         let is_known = |ground: &NonRoot| *ground != NonRoot::Assumed || !candidate.is_waived(Control::RunAsNonRoot);
         let Some(ground) = candidate.non_root().filter(is_known) else {
             if candidate.is_waived(Control::RunAsNonRoot) {
-                confine_root(candidate, Confinement { bars_escalation, drops_all }, editor);
+                confine_root(candidate, Confinement { bars_escalation, drops_all, basis: Basis::Manifest }, editor);
             }
             continue;
         };
-        let reason: Cow<'static, str> = match candidate.locked().filter(|_| ground == NonRoot::ByLock) {
+        let reason: Cow<'static, str> = match candidate.in_lock().filter(|_| ground == NonRoot::ByLock) {
             Some(image) => format!("{FOR_THE_LEVEL}, and {}", image.describe_user()).into(),
             None => FOR_THE_LEVEL.into(),
         };
+        let basis = if numbered_by_lock.contains(container.name()) { Basis::Lock } else { ground.basis() };
         // A named user passes the kubelet's check only with the UID that a Linux pod has been given.
         let is_checkable = is_linux || ground != NonRoot::ByLock;
         if demands(Demand::NonRoot) && !uses_host && is_checkable && container.effective("runAsNonRoot").is_null() {
-            non_root.push(Wish { container, value: true.into(), reason: reason.clone() });
+            non_root.push(Wish { container, value: true.into(), reason: reason.clone(), basis });
             assumed.extend((ground == NonRoot::Assumed).then_some(container));
         }
-        confine(candidate, Confinement { bars_escalation, drops_all }, &reason, editor);
+        confine(candidate, Confinement { bars_escalation, drops_all, basis }, &reason, editor);
     }
 
     inherited::fill(editor, workload, "runAsNonRoot", &non_root);
@@ -74,6 +88,7 @@ pub fn fill(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
 struct Confinement {
     bars_escalation: bool,
     drops_all: bool,
+    basis: Basis,
 }
 
 /// A waiver that accepts root and not its capabilities says that the program can do without them.
@@ -108,13 +123,19 @@ fn confine(candidate: &Candidate<'_>, confinement: Confinement, reason: &str, ed
     let binder = capabilities::binding_program(candidate);
     // On the host's network no sysctl can stand in for the capability, which a program gains only by escalating.
     if bars_escalation && !(binder.is_some() && candidate.workload.spec()["hostNetwork"].is_true()) {
-        editor.set(&container.path(&["securityContext", "allowPrivilegeEscalation"]), false, reason);
+        editor.set_by(
+            confinement.basis,
+            &container.path(&["securityContext", "allowPrivilegeEscalation"]),
+            false,
+            reason,
+        );
     }
     if drops_all {
-        editor.append(&container.path(&["securityContext", "capabilities", "drop"]), ["ALL".into()], reason);
+        let path = |list| container.path(&["securityContext", "capabilities", list]);
+        editor.append_by(confinement.basis, &path("drop"), ["ALL".into()], reason);
         if let Some((image, program)) = binder.filter(|_| container.added_capabilities().next().is_none()) {
             let reason = format!("{} in {} carries it, and can't be run without it", program.path, image.name);
-            editor.append(&container.path(&["securityContext", "capabilities", "add"]), [BIND.into()], reason);
+            editor.append_by(Basis::Lock, &path("add"), [BIND.into()], reason);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use crate::checks::pod_security::Demand;
 use crate::k8s::{PROBES, Version, Workload};
-use crate::report::{Finding, Id};
+use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
 use crate::value::{Path, map};
 
@@ -21,17 +21,21 @@ pub fn open(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
 
     let mut at_risk = Vec::new();
     for candidate in candidates {
-        let wants_it = candidate.settings.low_ports.unwrap_or(candidate.locked().is_some());
-        let Some((path, port)) = low_port(candidate, bound, wants_it, editor) else { continue };
+        let wants_it = candidate.settings.low_ports.unwrap_or(candidate.in_lock().is_some());
+        let Some(LowPort { path, number: port, basis }) = low_port(candidate, bound, wants_it, editor) else {
+            continue;
+        };
+        // Asked last, since few containers have a low port.
         if candidate.non_root().is_none() || workload.is_windows() {
             continue;
         }
         let is_confined = candidate.settings.run_as_user.is_some()
             || candidate.settings.standard(version).demands(Demand::DropAll, workload);
         if wants_it && may_set && (is_confined || candidate.settings.low_ports.is_some()) {
-            let who = candidate.locked().map_or_else(|| candidate.container.to_string(), |image| image.name.clone());
+            let who = candidate.in_lock().map_or_else(|| candidate.container.to_string(), |image| image.name.clone());
             let sysctl = map! {"name" => SYSCTL, "value" => "0"};
-            return editor.append(
+            return editor.append_by(
+                basis,
                 &workload.spec_path(&["securityContext", "sysctls"]),
                 [sysctl],
                 format_args!("{who} serves port {port}"),
@@ -61,28 +65,35 @@ pub fn open(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
     }
 }
 
+struct LowPort {
+    /// Where a message about it points.
+    path: Path,
+    number: i64,
+    basis: Basis,
+}
+
 /// A low port that the container declares, that its image exposes, or with `asks_services` that is sent requests.
-fn low_port(
-    candidate: &Candidate<'_>,
-    bound: i64,
-    asks_services: bool,
-    editor: &Editor<'_, '_>,
-) -> Option<(Path, i64)> {
+fn low_port(candidate: &Candidate<'_>, bound: i64, asks_services: bool, editor: &Editor<'_, '_>) -> Option<LowPort> {
     let container = candidate.container;
     for (at, port) in container.ports().iter().enumerate() {
         if let Some(number) = port["containerPort"].as_int().filter(|number| *number < bound) {
-            return Some((container.path(&["ports"]).index(at).key("containerPort"), number));
+            let path = container.path(&["ports"]).index(at).key("containerPort");
+            return Some(LowPort { path, number, basis: Basis::Manifest });
         }
     }
-    let exposed = candidate.locked().into_iter().flat_map(|image| image.ports()).map(|port| i64::from(port.number));
-    let services = if asks_services { editor.surroundings.services_of(candidate.workload) } else { Vec::new() };
+    let is_low = |number: &i64| (1..bound).contains(number);
+    let found = |number, basis| LowPort { path: container.path(&["image"]), number, basis };
+    let exposed = candidate.in_lock().into_iter().flat_map(|image| image.ports());
+    if let Some(number) = exposed.map(|port| i64::from(port.number)).find(is_low) {
+        return Some(found(number, Basis::Lock));
+    }
+    if !asks_services {
+        return None;
+    }
+    let services = editor.surroundings.services_of(candidate.workload);
     let service_ports = services.iter().flat_map(|service| service["spec"]["ports"].items());
     let targeted = service_ports.filter_map(|port| port["targetPort"].or(&port["port"]).as_int());
     let handlers = PROBES.iter().flat_map(|probe| container.value[probe].entries());
-    let probed = handlers.filter(|_| asks_services).filter_map(|(_, handler)| handler["port"].as_int());
-    exposed
-        .chain(targeted)
-        .chain(probed)
-        .find(|number| (1..bound).contains(number))
-        .map(|number| (container.path(&["image"]), number))
+    let probed = handlers.filter_map(|(_, handler)| handler["port"].as_int());
+    targeted.chain(probed).find(is_low).map(|number| found(number, Basis::Manifest))
 }

@@ -39,7 +39,7 @@ impl Key for PodSecurity {
         }
         // The user comes first, since what else is safe depends on whether it is known.
         user::remove_fixed_ids(&candidates, &given, editor);
-        user::fill(&candidates, &given, editor);
+        let numbered_by_lock = user::fill(&candidates, &given, editor);
 
         let with_user = editor.snapshot();
         let candidates = if with_user.value == given.value {
@@ -47,7 +47,7 @@ impl Key for PodSecurity {
         } else {
             candidate::all(&with_user, layers, waivers, surroundings)
         };
-        level::fill(&candidates, &with_user, editor);
+        level::fill(&candidates, &with_user, &numbered_by_lock, editor);
         low_ports::open(&candidates, &with_user, editor);
         writable::read_only_root(&candidates, &with_user, editor);
     }

@@ -52,7 +52,7 @@ pub fn label<'a>(
     let labelled = |(object, namespace): (usize, &Value)| {
         let (settings, rule) = lowest.get(resource::name(namespace)).or(general.as_ref())?;
         let value = with_labels(namespace, settings, level(settings));
-        let cause = Cause { id, reason: "the policy labels Namespaces".into(), rule: rule.clone() };
+        let cause = Cause::new(id, "the policy labels Namespaces", rule.clone());
         Some(Generated { destination: Destination::Existing(object), value, cause })
     };
     namespaces.filter_map(labelled).collect()

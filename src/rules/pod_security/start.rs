@@ -17,7 +17,7 @@ pub fn judge(candidates: &[Candidate<'_>], report: &mut Report) {
 
 fn refused_user(candidate: &Candidate<'_>) -> Option<(Path, Finding)> {
     let container = candidate.container;
-    let image = candidate.locked().filter(|image| !matches!(image.runs_as(), RunsAs::Number(_)))?;
+    let image = candidate.in_lock().filter(|image| !matches!(image.runs_as(), RunsAs::Number(_)))?;
     let gets_a_uid = container.effective("runAsUser").is_set() || candidate.settings.removes_fixed_ids();
     if gets_a_uid || !container.effective("runAsNonRoot").is_true() || candidate.workload.is_windows() {
         return None;

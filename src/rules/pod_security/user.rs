@@ -9,8 +9,9 @@ use crate::checks::pod_security::Demand;
 use crate::checks::program;
 use crate::k8s::{Container, Workload};
 use crate::lock::RunsAs;
-use crate::report::{Finding, Id};
+use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
+use crate::surroundings::LockedImage;
 use crate::value::Value;
 
 pub fn remove_fixed_ids(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
@@ -32,7 +33,12 @@ pub fn remove_fixed_ids(candidates: &[Candidate<'_>], workload: &Workload<'_>, e
     }
 }
 
-pub fn fill(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
+/// Returns the names of the containers whose UID comes from the lock.
+pub fn fill<'a>(
+    candidates: &[Candidate<'a>],
+    workload: &Workload<'_>,
+    editor: &mut Editor<'_, '_>,
+) -> HashSet<&'a str> {
     let lacks_one = |it: &&Candidate<'_>| {
         it.container.effective("runAsUser").is_null()
             && !it.settings.removes_fixed_ids()
@@ -40,26 +46,48 @@ pub fn fill(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut 
     };
     let (mut wishes, mut new_uid) = (Vec::new(), None);
     for candidate in candidates.iter().filter(lacks_one) {
-        let (uid, reason) =
-            match (candidate.locked().map(|image| (image, image.runs_as())), candidate.settings.run_as_user) {
-                (Some((_, RunsAs::Number(_))), _) | (None, None) => continue,
-                _ if uses_host(workload, editor.waivers) || workload.is_windows() => return,
-                (Some((image, RunsAs::Name(_, uid))), _) if will_be_checked(candidate, editor) => {
-                    (uid, format!("{}, and the kubelet can check only a number", image.describe_user()).into())
+        let Some(wanted) = wanted_uid(candidate, editor) else { continue };
+        if uses_host(workload, editor.waivers) || workload.is_windows() {
+            break;
+        }
+        let user = candidate.in_lock().map_or("the manifest names no user".into(), LockedImage::describe_user);
+        let (uid, basis, reason) = match wanted {
+            Uid::OfImage(uid) => (uid, Basis::Lock, format!("{user}, and the kubelet can check only a number")),
+            Uid::OfPolicy(uid) => {
+                if !may_change_user(candidate, uid, editor) {
+                    continue;
                 }
-                (Some((_, RunsAs::Name(..))), _) | (_, None) => continue,
-                (_, Some(uid)) if !may_change_user(candidate, uid, editor) => continue,
-                (image, Some(uid)) => {
-                    new_uid = new_uid.or(Some(uid));
-                    (uid, image.map_or("the manifest names no user".into(), |(image, _)| image.describe_user().into()))
-                }
-            };
-        wishes.push(Wish { container: candidate.container, value: i64::from(uid).into(), reason });
+                new_uid = new_uid.or(Some(uid));
+                (uid, Basis::Manifest, user)
+            }
+        };
+        wishes.push(Wish {
+            container: candidate.container,
+            value: i64::from(uid).into(),
+            reason: reason.into(),
+            basis,
+        });
     }
     let path = inherited::fill(editor, workload, "runAsUser", &wishes);
     if let Some((path, uid)) = path.zip(new_uid).filter(|_| workload.has_persistent_volume()) {
         let message = format!("it now runs as UID {uid}, which may not own the files on its persistent volume");
         editor.tell(path, Finding::warning(Id::VolumeOwnership, message));
+    }
+    wishes.iter().filter(|wish| wish.basis == Basis::Lock).map(|wish| wish.container.name()).collect()
+}
+
+enum Uid {
+    /// The number of the user that the image names.
+    OfImage(u32),
+    OfPolicy(u32),
+}
+
+/// The policy's UID is for an image that isn't known to have a user other than root.
+fn wanted_uid(candidate: &Candidate<'_>, editor: &Editor<'_, '_>) -> Option<Uid> {
+    match candidate.in_lock().map(LockedImage::runs_as) {
+        Some(RunsAs::Number(_)) => None,
+        Some(RunsAs::Name(_, uid)) => will_be_checked(candidate, editor).then_some(Uid::OfImage(uid)),
+        _ => candidate.settings.run_as_user.map(Uid::OfPolicy),
     }
 }
 
@@ -80,7 +108,7 @@ fn may_change_user(candidate: &Candidate<'_>, uid: u32, editor: &mut Editor<'_, 
     }
     // Filling only appends, so a container keeps its place.
     let in_chart = editor.before_fills().container_at(&container.path(&[])).map(|(own, _)| own);
-    if in_chart.is_some_and(|own| own.effective("runAsNonRoot").is_true()) && candidate.locked().is_none() {
+    if in_chart.is_some_and(|own| own.effective("runAsNonRoot").is_true()) && candidate.in_lock().is_none() {
         let message = format!(
             "UID {uid} replaces the image's own user of {container}, which the chart vouches for with `runAsNonRoot`"
         );

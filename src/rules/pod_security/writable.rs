@@ -2,12 +2,18 @@
 
 use super::candidate::Candidate;
 use crate::k8s::{Container, Workload, names, volume_type};
-use crate::report::{Finding, Id};
+use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
 use crate::rules::key::Shortfall;
 use crate::value::{Value, map};
 
 const FIELD: &str = "readOnlyRootFilesystem";
+
+struct WritablePath<'a> {
+    path: &'a str,
+    reason: String,
+    basis: Basis,
+}
 
 pub fn read_only_root(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
     let has_a_say =
@@ -22,15 +28,15 @@ pub fn read_only_root(candidates: &[Candidate<'_>], workload: &Workload<'_>, edi
             continue;
         }
         restore_lost_volumes(container, editor);
-        let mut paths: Vec<(&str, String)> = Vec::new();
+        let mut paths: Vec<WritablePath<'_>> = Vec::new();
         for path in candidate.settings.writable_paths().iter().map(|path| path.trim_end_matches('/')) {
-            if paths.iter().all(|(listed, _)| *listed != path) && !is_provided(path, container, workload) {
-                paths.push((path, format!("{path} must stay writable")));
+            if paths.iter().all(|listed| listed.path != path) && !is_provided(path, container, workload) {
+                paths.push(WritablePath { path, reason: format!("{path} must stay writable"), basis: Basis::Manifest });
             }
         }
         add_image_volumes(candidate, &mut paths, editor);
-        for (path, reason) in paths {
-            has_new_volumes |= mount_empty_dir(path, container, &reason, editor);
+        for path in &paths {
+            has_new_volumes |= mount_empty_dir(path, container, editor);
         }
     }
     if has_new_volumes {
@@ -67,12 +73,8 @@ fn restore_lost_volumes(container: Container<'_>, editor: &mut Editor<'_, '_>) {
 }
 
 /// containerd keeps an image's `VOLUME` writable under a read-only root, and CRI-O doesn't.
-fn add_image_volumes<'a>(
-    candidate: &'a Candidate<'_>,
-    paths: &mut Vec<(&'a str, String)>,
-    editor: &mut Editor<'_, '_>,
-) {
-    let (Some(image), container) = (candidate.locked(), candidate.container) else { return };
+fn add_image_volumes<'a>(candidate: &'a Candidate<'_>, paths: &mut Vec<WritablePath<'a>>, editor: &mut Editor<'_, '_>) {
+    let (Some(image), container) = (candidate.in_lock(), candidate.container) else { return };
     let mut volumes: Vec<&str> =
         image.volumes().map(|volume| volume.path.as_str()).filter(|path| *path != "/").collect();
     volumes.sort_unstable();
@@ -80,7 +82,7 @@ fn add_image_volumes<'a>(
     for path in volumes {
         let mounts = container.value["volumeMounts"].items().iter().map(|mount| mount["mountPath"].str());
         // Below a mount, an emptyDir would take data off the volume that it was meant for.
-        if mounts.chain(paths.iter().map(|(listed, _)| *listed)).any(|above| is_at_or_below(path, above)) {
+        if mounts.chain(paths.iter().map(|listed| listed.path)).any(|above| names::is_within(path, above)) {
             continue;
         }
         if image.volumes().any(|volume| volume.path == path && volume.has_files) {
@@ -91,17 +93,18 @@ fn add_image_volumes<'a>(
             let help = "containerd keeps the path writable, and CRI-O doesn't; if the files can go, list it in `writablePaths`";
             editor.tell(container.path(&["image"]), Finding::warning(Id::DefaultSkipped, message).help(help));
         } else {
-            paths.push((path, format!("{path} is a volume of {}", image.name)));
+            paths.push(WritablePath {
+                path,
+                reason: format!("{path} is a volume of {}", image.name),
+                basis: Basis::Lock,
+            });
         }
     }
 }
 
-fn is_at_or_below(path: &str, above: &str) -> bool {
-    path.strip_prefix(above.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 /// False if it can't be done.
-fn mount_empty_dir(path: &str, container: Container<'_>, reason: &str, editor: &mut Editor<'_, '_>) -> bool {
+fn mount_empty_dir(writable: &WritablePath<'_>, container: Container<'_>, editor: &mut Editor<'_, '_>) -> bool {
+    let (path, reason, basis) = (writable.path, &writable.reason, writable.basis);
     if container.value["volumeDevices"].items().iter().any(|device| device["devicePath"].str() == path) {
         let message = format!("{container} gets no volume at {path}, where it has a block device");
         editor.tell(container.path(&["volumeDevices"]), Finding::warning(Id::DefaultSkipped, message));
@@ -110,9 +113,9 @@ fn mount_empty_dir(path: &str, container: Container<'_>, reason: &str, editor: &
     let workload = editor.snapshot();
     let name = free_volume_name(path, container, &workload);
     if workload.volume_names().all(|taken| taken != name) {
-        editor.append(&workload.spec_path(&["volumes"]), [empty_dir(&name)], reason);
+        editor.append_by(basis, &workload.spec_path(&["volumes"]), [empty_dir(&name)], reason);
     }
-    editor.append(&container.path(&["volumeMounts"]), [map! {"name" => name, "mountPath" => path}], reason);
+    editor.append_by(basis, &container.path(&["volumeMounts"]), [map! {"name" => name, "mountPath" => path}], reason);
     true
 }
 
@@ -126,7 +129,7 @@ fn is_provided(path: &str, container: Container<'_>, workload: &Workload<'_>) ->
     };
     container.value["volumeMounts"].items().iter().any(|mount| {
         let above = mount["mountPath"].str();
-        above.trim_end_matches('/') == path || is_at_or_below(path, above) && is_writable(mount)
+        above.trim_end_matches('/') == path || names::is_within(path, above) && is_writable(mount)
     })
 }
 

@@ -15,7 +15,7 @@ use super::key::{Declaration, Effect, Key, Reach, Shortfall};
 use super::layers::Layers;
 use super::waiver::Waivers;
 use crate::k8s::{Role, Workload};
-use crate::report::{Finding, Id};
+use crate::report::{Basis, Finding, Id};
 use crate::surroundings::Surroundings;
 use crate::words;
 use choose::{Chooser, Ground};
@@ -72,18 +72,18 @@ fn fill(chooser: &Chooser<'_>, editor: &mut Editor<'_, '_>) {
                 continue;
             }
         };
-        let reason = match ground {
-            Ground::Policy => "the container had no such probe",
-            Ground::LivenessProbe => "the same check as its liveness probe",
+        let (basis, reason) = match ground {
+            Ground::Policy => (Basis::Manifest, "the container had no such probe"),
+            Ground::LivenessProbe => (Basis::Manifest, "the same check as its liveness probe"),
             Ground::Guess(port) => {
                 guessed.push((field, port));
-                "a guessed TCP check of its serving port"
+                (Basis::Guess, "a guessed TCP check of its serving port")
             }
         };
         if kind == ProbeKind::Liveness && ground == Ground::Policy {
             liveness = probe.clone();
         }
-        editor.set(&container.path(&[field]), probe, reason);
+        editor.set_by(basis, &container.path(&[field]), probe, reason);
     }
 
     if let Some(&(first, port)) = guessed.first() {

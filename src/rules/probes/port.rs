@@ -45,7 +45,7 @@ pub fn serving(
     let service_ports = || services.iter().flat_map(|service| service["spec"]["ports"].items());
     let image = surroundings.image_of(container, workload);
     let is_exposed = |number: i64| {
-        image.locked().is_some_and(|image| {
+        image.in_lock().is_some_and(|image| {
             image.ports().any(|port| i64::from(port.number) == number && port.protocol == Protocol::Tcp)
         })
     };
@@ -75,18 +75,23 @@ fn is_on_loopback(container: Container<'_>, number: i64, port: &Value) -> bool {
         container.value["env"].items().iter().map(|variable| (variable["name"].str(), variable["value"].str()));
     let words = container.words();
     let assignments = words.clone().filter_map(|word| word.split_once('='));
-    let mut settings = variables.chain(assignments).chain(std::iter::once("").chain(words.clone()).zip(words));
-    let binds = |(name, value): (&str, &str)| {
-        let has_port = |host: &&str| {
-            let mut tails = value.split(host).skip(1).filter_map(|tail| tail.strip_prefix(':'));
-            tails.any(|tail| {
-                tail.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok()) == Some(number)
-            })
-        };
-        value.contains(':') && LOOPBACK.iter().any(has_port)
-            || (LOOPBACK.contains(&value) || value == "::1") && is_bind_setting(name)
-    };
-    LOOPBACK.contains(&port["hostIP"].str()) || settings.any(binds)
+    // Any word may be the value of the one before it, as in `--bind localhost`.
+    let flags_with_values = std::iter::once("").chain(words.clone()).zip(words);
+    for (name, value) in variables.chain(assignments).chain(flags_with_values) {
+        let is_loopback = LOOPBACK.contains(&value) || value == "::1";
+        if is_loopback && is_bind_setting(name) || names_loopback_port(value, number) {
+            return true;
+        }
+    }
+    LOOPBACK.contains(&port["hostIP"].str())
+}
+
+/// Whether `text` has an address such as `localhost:8080` in it.
+fn names_loopback_port(text: &str, number: i64) -> bool {
+    text.match_indices(':').any(|(colon, _)| {
+        let digits = text[colon + 1..].split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        LOOPBACK.iter().any(|host| text[..colon].ends_with(host)) && digits.parse() == Ok(number)
+    })
 }
 
 fn is_bind_setting(name: &str) -> bool {

@@ -63,11 +63,7 @@ impl Key for PodSecurityPolicy {
             if let Some(obstacle) = obstacle(workload, surroundings) {
                 tell(Path::default(), obstacle);
             } else if !is_admitted(workload, surroundings, &superseded) {
-                let cause = Cause {
-                    id: Self::DECLARATION.id,
-                    reason: "no policy of the chart admits its pods".into(),
-                    rule: layers.label(),
-                };
+                let cause = Cause::new(Self::DECLARATION.id, "no policy of the chart admits its pods", layers.label());
                 settings.emit(workload, &mut generators, &cause);
                 let message = "its PodSecurityPolicy will stand in the way of a later upgrade to Kubernetes 1.25";
                 tell(Path::default(), Finding::warning(Id::PspDeprecated, message));

@@ -21,6 +21,13 @@ struct Open {
     is_list: bool,
 }
 
+/// What a line is to the collections that are open.
+#[derive(PartialEq)]
+enum Line {
+    StartsValue,
+    NextEntry,
+}
+
 pub struct Simple<'a> {
     text: &'a str,
     /// Where the next line starts; `None` for a text that isn't worth trying.
@@ -123,7 +130,7 @@ impl<'a> Simple<'a> {
         if at >= self.text.len() {
             return self.finish();
         }
-        let mut is_first_of_its_collection = self.settle(at - start, self.is_dash(at))?;
+        let mut is_first_of_its_collection = self.settle(at - start, self.is_dash(at))? == Line::StartsValue;
         while self.is_dash(at) {
             if self.ready.len() > MOST_EVENTS {
                 return None;
@@ -151,12 +158,12 @@ impl<'a> Simple<'a> {
         self.push(shape, at..at, "");
     }
 
-    /// Closes what a line at `column` ends, and tells whether the line starts a new value.
-    fn settle(&mut self, column: usize, is_dash: bool) -> Option<bool> {
-        let Some(parent) = self.open.last() else { return Some(true) };
+    /// Closes what a line at `column` ends. `None` if the line then fits nowhere.
+    fn settle(&mut self, column: usize, is_dash: bool) -> Option<Line> {
+        let Some(parent) = self.open.last() else { return Some(Line::StartsValue) };
         if let Some(colon) = self.waiting_colon.take() {
             if column > parent.column || column == parent.column && is_dash {
-                return Some(true);
+                return Some(Line::StartsValue);
             }
             self.push(Shape::Omitted, colon..colon + 1, "");
         }
@@ -167,7 +174,8 @@ impl<'a> Simple<'a> {
         {
             self.ready.push_back(Event::Close(None));
         }
-        self.open.last().filter(|open| open.column == column && open.is_list == is_dash).map(|_| false)
+        let innermost = self.open.last()?;
+        (innermost.column == column && innermost.is_list == is_dash).then_some(Line::NextEntry)
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::plan::{Child, Edit};
 use super::{Context, Slot, Splicer};
 use crate::value::Value;
+use crate::yaml::emit::After;
 use crate::yaml::layout::{NodeId, Shape};
 use crate::yaml::scan;
 
@@ -59,7 +60,7 @@ impl Splicer<'_> {
 
     fn measure_block(&self, id: NodeId, old: &Value, slot: Slot) -> OpenBlock {
         // The parser starts a list that isn't indented after its first dash.
-        let is_list_under_key = old.is_list() && matches!(slot.context, Context::Block { is_under_key: true, .. });
+        let is_list_under_key = old.is_list() && matches!(slot.context, Context::Block { after: After::Key, .. });
         let mut start = if is_list_under_key { scan::next_content(self.text, slot.start) } else { self.span(id).start };
         let column = scan::column(self.text, start);
         let children = self.children(id, old);
@@ -79,10 +80,11 @@ impl Splicer<'_> {
             self.copy_to(extent.end);
             self.emitter().new_line(block.column);
             self.out.push(':');
-            return self.emitter().allowing_literals(false).block_value(new, true, block.column);
+            return self.emitter().allowing_literals(false).block_value(new, After::Key, block.column);
         }
         let start = start.unwrap_or(extent.end);
-        let context = Context::Block { is_under_key: key.is_some(), column: block.column };
+        let context =
+            Context::Block { after: if key.is_some() { After::Key } else { After::Dash }, column: block.column };
         self.update(value, old, new, Slot { start, context });
         self.copy_to(extent.end);
     }
@@ -157,17 +159,17 @@ impl Splicer<'_> {
     }
 
     /// Replaces all that follows a key or a dash, but for the comments beside the old value.
-    pub(super) fn replace_block(&mut self, id: NodeId, new: &Value, start: usize, is_under_key: bool, column: usize) {
+    pub(super) fn replace_block(&mut self, id: NodeId, new: &Value, start: usize, after: After, column: usize) {
         let (text, span, shape) = (self.text, self.span(id), self.layout.nodes.at(id).shape);
         let line_end = scan::line_end(text, span.end.max(start));
         let end = scan::entry_end(text, line_end, column);
-        let (before, after) = if shape.is_block_collection() || shape == Shape::BlockScalar {
+        let (before, behind) = if shape.is_block_collection() || shape == Shape::BlockScalar {
             (&text[start..scan::line_end(text, start).min(span.start.max(start))], "")
         } else {
             (&text[start..span.start.max(start)], &text[span.end.max(start)..end])
         };
         // Comments on lines of their own keep their lines; the first one beside the old value moves beside the key.
-        let (beside, below) = after.split_at(scan::line_end(after, 0));
+        let (beside, below) = behind.split_at(scan::line_end(behind, 0));
         let is_empty_brackets = matches!(shape, Shape::FlowMap | Shape::FlowList) && self.layout.subtree(id).len() == 1;
         let inside = if is_empty_brackets { &text[span] } else { "" };
         let mut comments =
@@ -177,11 +179,11 @@ impl Splicer<'_> {
         self.skip_to(end);
         if comments.peek().is_none() && below.is_empty() {
             let allows_literals = self.is_safe_after_literal(end);
-            return self.emitter().allowing_literals(allows_literals).block_value(new, is_under_key, column);
+            return self.emitter().allowing_literals(allows_literals).block_value(new, after, column);
         }
-        let inner = self.emitter().inner_column(new, is_under_key, column);
+        let inner = self.emitter().inner_column(new, after, column);
         if !new.has_children() {
-            self.emitter().allowing_literals(false).block_value(new, is_under_key, column);
+            self.emitter().allowing_literals(false).block_value(new, after, column);
         }
         for (at, comment) in comments.enumerate() {
             if at == 0 {

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::emit::{Emitter, Flow, Style};
+use super::emit::{After, Emitter, Flow, Style};
 use super::layout::{Layout, NodeId, ROOT, Shape};
 use super::scan;
 use crate::value::Value;
@@ -46,7 +46,7 @@ enum Context {
     Root,
     /// After a key or a dash that stands at `column`.
     Block {
-        is_under_key: bool,
+        after: After,
         column: usize,
     },
     /// Inside brackets. `lacks_colon` is for the value of `a` in `{a, b: 1}`.
@@ -120,9 +120,7 @@ impl Splicer<'_> {
                 self.forget(self.layout.subtree(id));
                 match slot.context {
                     Context::Root => self.replace_root(new),
-                    Context::Block { is_under_key, column } => {
-                        self.replace_block(id, new, slot.start, is_under_key, column)
-                    }
+                    Context::Block { after, column } => self.replace_block(id, new, slot.start, after, column),
                     Context::Flow { flow, lacks_colon } => self.replace_flow(id, new, slot.start, flow, lacks_colon),
                 }
             }
@@ -145,7 +143,7 @@ impl Splicer<'_> {
             (Value::String(text), Shape::SingleQuoted, _) => emitter.single_quoted(text),
             (Value::String(text), Shape::DoubleQuoted, _) => emitter.double_quoted(text),
             (_, _, Context::Flow { flow, .. }) => emitter.flow(new, flow),
-            _ => emitter.scalar(new, false),
+            _ => emitter.scalar(new),
         }
     }
 
