@@ -78,7 +78,7 @@ pub fn filter(manifests: &str, policy: Option<&str>) -> Result<Filtered, Error> 
     }
     let input = host::Input::read(&[Purpose::Manifests.read("manifests", manifests.as_bytes())?], &given)?;
     let policy = input.complete(given, &k8s::Cluster::default())?;
-    let run = input.filter(&policy, report::Detail::Full);
+    let run = input.filter(&policy, report::Listing::Everything);
     match run.report.findings.iter().find(|finding| finding.severity == report::Severity::Error) {
         Some(finding) => Err(finding.clone().into()),
         None => Ok(Filtered { manifests: run.output()?.concat(), report: serde_json::json!(run.report) }),

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::Resource;
 use crate::report::terminal::Page;
-use crate::report::{self, Change, Detail, Id};
+use crate::report::{self, Change, Id, Listing};
 use crate::words;
 
 const HEADING: Style = Style::new().bold();
@@ -24,7 +24,7 @@ const PRINTED_AT_A_TIME: usize = 64 * 1024;
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(paths, options)?;
-    let mut run = input.filter(&policy, Detail::Full);
+    let mut run = input.filter(&policy, Listing::Everything);
     let status = Status::of(&run.report, options);
     let page = console::page(options.detail(), &std::io::stdout());
 

@@ -6,7 +6,7 @@ use super::inputs;
 use crate::error::Error;
 use crate::host::Input;
 use crate::policy::Policy;
-use crate::report::Detail;
+use crate::report::Listing;
 
 pub fn run(options: &Options) -> Result<Status, Error> {
     inputs::answer(
@@ -19,8 +19,8 @@ pub fn run(options: &Options) -> Result<Status, Error> {
 
 fn filter(input: &Input, given: Policy, options: &Options) -> Result<Status, Error> {
     let policy = input.complete(given, &options.cluster())?;
-    let detail = if options.report().is_some() { Detail::Full } else { Detail::Findings };
-    let run = input.filter(&policy, detail);
+    let listing = if options.report().is_some() { Listing::Everything } else { Listing::Findings };
+    let run = input.filter(&policy, listing);
     let status = Status::of(&run.report, options);
     let output = if status == Status::Done { run.output()? } else { input.unchanged(&run.report)? };
     console::save(&run.report, options)?;

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::{Cluster, Resource, Workload, layouts, resource};
 use crate::policy::{BUILT_IN, Policy};
-use crate::report::{Detail, Id};
+use crate::report::{Id, Listing};
 use crate::source::Source;
 use crate::value::{Value, map};
 use crate::{lock, words, yaml};
@@ -29,7 +29,7 @@ pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     policy.add_source(&Source::new("init", starter.text(&[])), Path::new(""))?;
     let input = inputs::read(paths, &policy)?;
     let policy = policy.open_lock()?;
-    let run = input.filter(&policy, Detail::Findings);
+    let run = input.filter(&policy, Listing::Findings);
     if let Some(unlocked) = run.report.findings.iter().find(|it| matches!(it.id, Id::ImageUnlocked | Id::InvalidLock)) {
         return Err(unlocked.clone().into());
     }
@@ -38,7 +38,7 @@ pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let mut hopeful = Policy::default();
     hopeful.cluster = starter.cluster.clone();
     hopeful.add_source(&Source::new("init", HOPEFUL), Path::new(""))?;
-    let best = input.filter(&hopeful, Detail::Findings);
+    let best = input.filter(&hopeful, Listing::Findings);
     let (mut exemptions, mut unhardened) = (Vec::new(), Vec::new());
     for (workload, at_best) in run.release.workloads().iter().zip(best.release.workloads()) {
         if workload.borrows_template() {

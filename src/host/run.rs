@@ -10,7 +10,7 @@ use crate::k8s::{Cluster, resource};
 use crate::pipeline::{self, ImageUse, Outcome};
 use crate::policy::Policy;
 use crate::release::{Release, Situation};
-use crate::report::{self, Detail, Id, Report};
+use crate::report::{self, Id, Listing, Report};
 use crate::source::Source;
 use crate::value::Text;
 
@@ -38,12 +38,12 @@ impl Input {
         policy.complete(flags)
     }
 
-    pub fn filter<'a>(&'a self, policy: &'a Policy, detail: Detail) -> Run<'a> {
-        self.run(policy, Report::new(detail), pipeline::filter)
+    pub fn filter<'a>(&'a self, policy: &'a Policy, listing: Listing) -> Run<'a> {
+        self.run(policy, Report::new(listing), pipeline::filter)
     }
 
     pub fn check<'a>(&'a self, policy: &'a Policy, today: Date) -> Run<'a> {
-        self.run(policy, Report::new(Detail::Full), |policy, given, report| {
+        self.run(policy, Report::new(Listing::Everything), |policy, given, report| {
             pipeline::check(policy, given, today, report)
         })
     }

@@ -36,16 +36,16 @@ pub struct Report {
     /// The digest of the policy, if it could be read.
     pub policy: Option<Text>,
     #[serde(skip)]
-    detail: Detail,
+    listing: Listing,
 }
 
 /// How much a report holds. Listing changes takes time and memory, and the filter only needs them for `--report`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Detail {
+pub enum Listing {
     #[default]
     Findings,
     /// Also the changes, workloads and exemptions.
-    Full,
+    Everything,
 }
 
 #[derive(Debug, Default)]
@@ -58,8 +58,8 @@ impl Serialize for ThisVersion {
 }
 
 impl Report {
-    pub fn new(detail: Detail) -> Self {
-        Self { detail, ..Self::default() }
+    pub fn new(listing: Listing) -> Self {
+        Self { listing, ..Self::default() }
     }
 
     /// Maps objects, side by side if there are many, and takes in what `work` reports, in their order.
@@ -103,7 +103,7 @@ impl Report {
 
     /// An empty report like this one, for work that may be thrown away.
     pub fn blank(&self) -> Self {
-        Self::new(self.detail)
+        Self::new(self.listing)
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -135,7 +135,7 @@ impl Report {
     }
 
     pub fn lists_changes(&self) -> bool {
-        self.detail == Detail::Full
+        self.listing == Listing::Everything
     }
 
     /// Lists the differences between two states of an object. Null stands for no object.

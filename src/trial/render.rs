@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::Error;
 use crate::host::{Input, Run};
 use crate::policy::{API_VERSION, KIND, Policy};
-use crate::report::Detail;
+use crate::report::Listing;
 use crate::source::Source;
 use crate::value::Value;
 use crate::yaml;
@@ -22,7 +22,7 @@ impl Render<'_> {
         let mut policy = self.policy.clone();
         let text = format!("{}  rules:\n{}", policy_opening(), rule_text(rule));
         policy.add_source(&Source::new("the rule on trial", text), Path::new(""))?;
-        Ok(read(&self.input.filter(&policy, Detail::Findings)))
+        Ok(read(&self.input.filter(&policy, Listing::Findings)))
     }
 }
 

@@ -16,7 +16,7 @@ use super::{inputs, tty};
 use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::resource;
-use crate::report::{Detail, Id, Report, Severity};
+use crate::report::{Id, Listing, Report, Severity};
 use crate::trial::proposal::{self, Verdict};
 use crate::trial::select::{self, Selection};
 use crate::trial::{LABEL, Render, Secrets, TestCluster, Timing, Trials, Trouble};
@@ -27,7 +27,7 @@ use progress::TrialProgress;
 pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(&flags.paths, options)?;
     let render = Render { input: &input, policy: &policy };
-    let run = input.filter(&policy, Detail::Findings);
+    let run = input.filter(&policy, Listing::Findings);
     if let Some(errors) = lasting_errors(&run) {
         console::save(&errors, options)?;
         console::show(&errors, options, Status::Findings);
