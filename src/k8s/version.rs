@@ -64,7 +64,9 @@ mod tests {
         for text in ["1.34", "v1.34.3", "v1.34.3-eks-1", "1.34+", "v1.34.1+k3s1"] {
             assert_eq!(text.parse(), Ok(Version(34)));
         }
-        assert_eq!("1.3".parse::<Version>().unwrap_err().help, "if you meant 1.30, put it in quotes");
+        let too_old =
+            Malformed::new("Kubernetes 1.3 is older than caulk supports", "if you meant 1.30, put it in quotes");
+        assert_eq!("1.3".parse::<Version>(), Err(too_old));
         assert!(["2.0", "1", "1.x", ""].iter().all(|text| text.parse::<Version>().is_err()));
     }
 

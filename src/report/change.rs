@@ -20,7 +20,7 @@ pub enum Basis {
     Guess,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Cause {
     /// The policy key, in kebab-case.
     pub id: &'static str,

@@ -52,10 +52,11 @@ pub struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn new(release: &'a Release<'a>) -> Self {
         let existing = existing::ClusterObjects::new(release);
+        let own = LazyLock::new(|| workloads::own(release));
         Self {
             release,
-            workloads: Box::new(LazyLock::new(|| workloads::own(release))),
-            running: workloads::running(release, &existing),
+            running: workloads::running(&own, release, &existing),
+            workloads: Box::new(own),
             existing,
             pods: OnceLock::new(),
             named: OnceLock::new(),

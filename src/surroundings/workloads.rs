@@ -25,7 +25,11 @@ pub(super) fn own<'a>(release: &Release<'a>) -> Vec<Workload<'a>> {
 }
 
 /// Those of the neighbours, and those of the release whose running pods have other labels than the next will.
-pub(super) fn running<'a>(release: &Release<'a>, existing: &ClusterObjects<'a>) -> Vec<Workload<'a>> {
+pub(super) fn running<'a>(
+    own: &LazyLock<Vec<Workload<'a>>, impl FnOnce() -> Vec<Workload<'a>>>,
+    release: &Release<'a>,
+    existing: &ClusterObjects<'a>,
+) -> Vec<Workload<'a>> {
     let mut running = Vec::new();
     for (id, neighbour) in (release.objects.len()..).zip(&existing.neighbours) {
         running.extend(release.workloads_in(id, neighbour).filter(|workload| release.is_top_level(workload)));
@@ -33,7 +37,7 @@ pub(super) fn running<'a>(release: &Release<'a>, existing: &ClusterObjects<'a>) 
     if existing.counterparts.is_empty() {
         return running;
     }
-    for workload in own(release) {
+    for workload in own.iter() {
         let Some(counterpart) = existing.counterparts.get(&workload.id) else { continue };
         let before = workload.in_object(&counterpart.current.value);
         if before.template().is_set() && before.template_labels().values != workload.template_labels().values {

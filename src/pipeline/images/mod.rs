@@ -59,15 +59,15 @@ struct Rewriter<'a> {
     report: &'a mut Report,
 }
 
-fn is_replaced() -> Cause {
+fn replacing() -> Cause {
     Cause::new("images", "the policy replaces this image", "images")
 }
 
-fn has_a_mirror() -> Cause {
+fn mirroring() -> Cause {
     Cause::new("registries", "the policy has a mirror for it", "registries")
 }
 
-fn is_pinned() -> Cause {
+fn pinning() -> Cause {
     Cause { basis: Basis::Lock, ..Cause::new("pin-digests", "the lock has this digest for it", "pin-digests") }
 }
 
@@ -82,7 +82,7 @@ impl Rewriter<'_> {
         match place.form {
             Form::ShortWord | Form::Text | Form::Scattered => self.tell_unmoved(place),
             Form::Field | Form::Parts if !had_its_turn => self.replace_move_and_pin(place),
-            _ => self.put(place, &images.mirrored(written), has_a_mirror),
+            _ => self.put(place, &images.mirrored(written), mirroring),
         }
     }
 
@@ -92,9 +92,9 @@ impl Rewriter<'_> {
         if pulled != written {
             let replaced = images.replaced(written);
             let moved = images.mirrored(&replaced);
-            self.put(place, &replaced, is_replaced);
-            self.put(place, &moved, has_a_mirror);
-            self.put(place, &pulled, is_pinned);
+            self.put(place, &replaced, replacing);
+            self.put(place, &moved, mirroring);
+            self.put(place, &pulled, pinning);
             if written.parse::<Image>().is_ok()
                 && let Err(bad) = pulled.parse::<Image>()
             {

@@ -84,7 +84,7 @@ enum Uid {
 
 /// The policy's UID is for an image that isn't known to have a user other than root.
 fn wanted_uid(candidate: &Candidate<'_>, editor: &Editor<'_, '_>) -> Option<Uid> {
-    match candidate.in_lock().map(LockedImage::runs_as) {
+    match candidate.image_user() {
         Some(RunsAs::Number(_)) => None,
         Some(RunsAs::Name(_, uid)) => will_be_checked(candidate, editor).then_some(Uid::OfImage(uid)),
         _ => candidate.settings.run_as_user.map(Uid::OfPolicy),
