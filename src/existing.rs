@@ -1,6 +1,6 @@
 //! The objects that the cluster has already. They are read, and never written.
 
-use crate::k8s::resource;
+use crate::k8s::{keeping, resource};
 use crate::value::{Text, Value};
 
 #[derive(Debug)]
@@ -39,7 +39,7 @@ impl Existing {
     /// Operators and people copy Helm's annotations to objects of their own, which Helm knows nothing of.
     pub fn may_outlast_its_release(&self) -> bool {
         let object = &self.value;
-        let is_kept = resource::annotation(object, "helm.sh/resource-policy").str().trim().eq_ignore_ascii_case("keep");
+        let is_kept = keeping::is_kept_by_helm(object);
         let is_from_an_operator = object["metadata"]["ownerReferences"].has_children();
         let is_from_kubectl = resource::annotation(object, resource::LAST_APPLIED).is_set();
         is_kept || is_from_an_operator || is_from_kubectl || resource::is_hook(object)

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use tar::{Builder, EntryType, Header};
 
-use crate::images::{Mirrors, Prefix, full_reference_in};
+use crate::images::{Mirrors, Prefix, full_reference};
 use crate::k8s::{Image, Labels, Quantity, Selector};
 use crate::lock::{Entry, Facts, Known, Lock, Platform, to_text};
 use crate::registry::client::challenge::Challenge;
@@ -61,7 +61,7 @@ pub fn quantity(text: &str) {
 
 /// A reference reads back from how it is shown, and a mirror moves it once.
 pub fn image(text: &str) {
-    _ = full_reference_in(text);
+    _ = full_reference(text);
     _ = Prefix::try_from(text.to_owned());
     let Ok(image) = text.parse::<Image>() else { return };
     assert_eq!(image.to_string().parse().as_ref(), Ok(&image));

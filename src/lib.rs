@@ -53,7 +53,6 @@ mod words;
 mod yaml;
 
 pub use error::Error;
-
 use files::Purpose;
 
 /// What [`filter`] makes of its input.

@@ -75,3 +75,6 @@ pub mod registry {
     /// How long a credential helper may take, which may be asking the user.
     pub const HELPER_TIME: Duration = Duration::from_secs(60);
 }
+
+/// Block scalars in one document whose `|` stands under their key. The document is read again for each.
+pub const LOW_INDICATORS: usize = 64;

@@ -67,11 +67,18 @@ pub struct Situation {
     pub is_live: bool,
     /// Whether they exist already, and somebody is changing them.
     pub is_update: bool,
+    /// Whether an object's owner is what made it. Anyone who creates an object can name any owner.
+    pub trusts_owners: bool,
+    /// Whether Helm 3 will install them, which upgrades with patches of its own making.
+    pub is_helm_3: bool,
 }
 
 impl Situation {
     /// Manifests on their way to a cluster.
-    pub const RENDER: Self = Self { is_whole_release: true, is_live: false, is_update: false };
+    pub const RENDER: Self =
+        Self { is_whole_release: true, is_live: false, is_update: false, trusts_owners: true, is_helm_3: false };
+    /// One object that the API server is about to store.
+    pub const ADMISSION: Self = Self { is_whole_release: false, is_live: true, trusts_owners: false, ..Self::RENDER };
 }
 
 /// An object's id is its index, which never changes.
@@ -220,11 +227,16 @@ impl<'p> Release<'p> {
     /// Whether a live controller made the object from a template that was mended, or exempt. Changing it would
     /// fight that controller.
     pub fn had_its_turn(&self, object: &Value) -> bool {
-        self.situation.is_live && self.kinds.controls(object)
+        self.situation.is_live && self.is_controlled(object)
+    }
+
+    /// Whether a workload makes this object from its own template.
+    pub fn is_controlled(&self, object: &Value) -> bool {
+        self.situation.trusts_owners && resource::controller(object).is_some_and(|owner| self.kinds.of(owner).is_some())
     }
 
     /// Whether the workload stands for pods of its own. A dump of a cluster lists those of a Deployment three times.
     pub fn is_top_level(&self, workload: &Workload<'_>) -> bool {
-        !self.kinds.controls(&workload.value)
+        !self.is_controlled(&workload.value)
     }
 }

@@ -29,6 +29,11 @@ impl Source {
         Self::new(name, "")
     }
 
+    /// Whether it is what a shell leaves when the command before `>` fails.
+    pub fn is_blank(&self) -> bool {
+        self.text.trim_start_matches('\u{feff}').trim_ascii().is_empty()
+    }
+
     /// The line, from 1, that holds the byte at `offset`.
     fn line_of(&self, offset: usize) -> usize {
         let count = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
@@ -77,7 +82,9 @@ impl Location {
     pub fn quote(&self) -> Option<(&str, Range<usize>)> {
         const LONGEST: usize = 400;
         let whole = self.source.line_around(self.span.start, LONGEST)?;
-        if whole.is_empty() || self.source.may_be_secret(whole.start) {
+        // A checksum of a Secret lets a reader test guesses at it.
+        let has_a_checksum = self.source.text[whole.clone()].contains("checksum");
+        if whole.is_empty() || has_a_checksum || self.source.may_be_secret(whole.start) {
             return None;
         }
         let line = self.source.text[whole.clone()].trim_start_matches('\u{feff}');

@@ -30,7 +30,7 @@ spec:
     - name: 7. Replace a flag
       target: {kind: Deployment}
       containers: [grafana]
-      remove: {args: [--log-level]}
+      remove: {args: ["--log-level=*"]}
       extraArgs: [--log-level=warn]
 
     - name: 8. Set a variable

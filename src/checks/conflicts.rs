@@ -1,9 +1,9 @@
 //! What a change to a pod runs into: the cluster's refusal, or what the chart and the objects around it say.
 
-use super::limit_ranges;
 use super::program::{self, ClosedVolume};
 use super::validity::{self, Fault};
-use crate::k8s::{Container, Quantity, Workload};
+use super::{limit_ranges, memory};
+use crate::k8s::{Container, Quantity, Resource, Workload};
 use crate::lock::RunsAs;
 use crate::surroundings::Surroundings;
 use crate::value::{Path, Value};
@@ -75,6 +75,18 @@ impl ConflictSearch<'_> {
             let message = format!("it would override what ServiceAccount/{} sets", self.after.service_account());
             self.add(self.after.spec_path(&[TOKEN]), message);
         }
+        let names_another = self.before.service_account() != self.after.service_account() && old_name.is_null();
+        let loses_its_token = self.filled(TOKEN).is_some_and(Value::is_false)
+            && !self.surroundings.account_of(self.after).is_some_and(|account| account[TOKEN].is_set());
+        for (field, is_lost, workload) in
+            [("serviceAccountName", names_another, self.before), (TOKEN, loses_its_token, self.after)]
+        {
+            if is_lost && let Some(binding) = self.surroundings.binding_of(workload) {
+                let (account, binding) = (workload.service_account(), Resource::of(binding));
+                let message = format!("its pods would lose the rights that {binding} gives ServiceAccount/{account}");
+                self.add(self.after.spec_path(&[field]), message);
+            }
+        }
     }
 
     /// Pods that are kept apart can't share a volume that attaches to one node.
@@ -137,10 +149,17 @@ impl ConflictSearch<'_> {
         {
             self.memory(new, limit, || new.path(&["resources", "limits", "memory"]));
         }
+        if let Some(request) = Quantity::of(new.resource("requests", "memory"))
+            && old.is_none_or(|old| old.resource("requests", "memory").is_null())
+            && let Some(buffers) = memory::operators_buffers(new, self.after).filter(|buffers| request < *buffers)
+        {
+            let message = format!("its operator refuses a request below the {buffers} of its buffers");
+            self.add(new.path(&["resources", "requests", "memory"]), message);
+        }
     }
 
     fn memory(&mut self, container: Container<'_>, limit: Quantity, path: impl FnOnce() -> Path) {
-        if let Some(need) = program::memory_need(container, self.after, self.surroundings)
+        if let Some(need) = memory::need(container, self.after, self.surroundings)
             && need.amount >= limit
         {
             self.add(

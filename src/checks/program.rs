@@ -1,49 +1,13 @@
-//! What a manifest shows of the program in a container: the memory that it takes, the files that it needs, its habits.
+//! What a manifest shows of the program in a container: the files that it needs, its habits.
 
 use std::borrow::Cow;
 
-use crate::k8s::{Container, Quantity, Workload, names};
+use crate::k8s::{Container, Workload, names};
 use crate::surroundings::Surroundings;
 use crate::value::Value;
 
-pub struct MemoryNeed {
-    pub amount: Quantity,
-    pub purpose: &'static str,
-}
-
-/// The heap that the program is told to use, and the memory-backed volumes, which count towards its limit too.
-pub fn memory_need(
-    container: Container<'_>,
-    workload: &Workload<'_>,
-    surroundings: &Surroundings<'_>,
-) -> Option<MemoryNeed> {
-    let variables = surroundings.variables_of(container, workload);
-    let texts = container.words().chain(variables.iter().map(|(_, value)| *value));
-    let texts: Vec<_> = texts.map(|text| expanded(text, &variables)).collect();
-    let words: Vec<_> = texts.iter().flat_map(|text| words_in(text)).collect();
-    let in_two_words = words.windows(2).filter(|pair| pair[0].starts_with("--max")).map(|pair| pair.join("="));
-    let by_flag = words.iter().filter_map(|word| heap_of_flag(word));
-    let by_flag = by_flag.chain(in_two_words.filter_map(|flag| heap_of_flag(&flag)));
-    let heap = by_flag.chain(variables.iter().filter_map(|(name, value)| heap_of_variable(name, value))).max();
-
-    let in_memory = |volume: &&Value| {
-        volume["emptyDir"]["medium"].str() == "Memory" && mounts_of(volume, container).next().is_some()
-    };
-    let sizes =
-        workload.volumes().iter().filter(in_memory).filter_map(|volume| Quantity::of(&volume["emptyDir"]["sizeLimit"]));
-    let volumes = sizes.reduce(|sum, size| sum + size);
-
-    let purpose = match (heap, volumes) {
-        (None, None) => return None,
-        (Some(_), None) => "its heap",
-        (None, Some(_)) => "a volume in memory",
-        (Some(_), Some(_)) => "its heap and a volume in memory",
-    };
-    Some(MemoryNeed { amount: heap.into_iter().chain(volumes).sum(), purpose })
-}
-
 /// With each `$(NAME)` filled in, as the kubelet does.
-fn expanded<'a>(text: &'a str, variables: &[(&str, &str)]) -> Cow<'a, str> {
+pub(super) fn expanded<'a>(text: &'a str, variables: &[(&str, &str)]) -> Cow<'a, str> {
     /// Longer values are no size and no switch, and repeating one could fill the memory.
     const LONGEST: usize = 256;
     let Some((start, rest)) = text.split_once("$(") else { return text.into() };
@@ -58,34 +22,11 @@ fn expanded<'a>(text: &'a str, variables: &[(&str, &str)]) -> Cow<'a, str> {
 }
 
 /// An argument may be a whole script, and a variable a list of options.
-fn words_in(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "\"';".contains(c)).filter(|word| !word.is_empty())
 }
 
-fn heap_of_flag(word: &str) -> Option<Quantity> {
-    const JVM: [&str; 4] = ["-Xmx", "-Xms", "-XX:MaxHeapSize=", "-XX:InitialHeapSize="];
-    const NODE: [&str; 2] = ["--max-old-space-size=", "--max_old_space_size="];
-    let after = |flags: &[&str]| flags.iter().find_map(|flag| Some(word.split_once(flag)?.1));
-    after(&JVM).and_then(binary_size).or_else(|| format!("{}Mi", after(&NODE)?).parse().ok())
-}
-
-fn heap_of_variable(name: &str, value: &str) -> Option<Quantity> {
-    if name == "GOMEMLIMIT" {
-        value.trim_end_matches('B').parse().ok()
-    } else if name.ends_with("HEAP_SIZE") || name.ends_with("HEAPSIZE") {
-        binary_size(value)
-    } else {
-        None
-    }
-}
-
-/// A size as the JVM reads it, in which `2g` is 2Gi.
-fn binary_size(text: &str) -> Option<Quantity> {
-    let suffix = if text.ends_with(|c: char| c.is_ascii_digit()) { "" } else { "i" };
-    format!("{}{suffix}", text.to_uppercase()).parse().ok()
-}
-
-fn mounts_of<'a>(volume: &'a Value, container: Container<'a>) -> impl Iterator<Item = &'a Value> {
+pub(super) fn mounts_of<'a>(volume: &'a Value, container: Container<'a>) -> impl Iterator<Item = &'a Value> {
     container.value["volumeMounts"].items().iter().filter(|mount| mount["name"] == volume["name"])
 }
 
@@ -182,23 +123,6 @@ fn as_flag(value: &str) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn heap_sizes_are_read_in_each_runtimes_units() {
-        let flags = [
-            ("-Xmx2g", "2Gi"),
-            ("OPTS=-Xms512M", "512Mi"),
-            ("-XX:MaxHeapSize=1048576", "1Mi"),
-            ("--max-old-space-size=4096", "4Gi"),
-        ];
-        for (word, size) in flags {
-            assert_eq!(heap_of_flag(word), size.parse().ok(), "{word}");
-        }
-        assert_eq!(["-Xmx$(HEAP)", "-Xmx", "-Xss1m", "-XX:MaxRAMPercentage=75"].map(heap_of_flag), [None; 4]);
-        assert_eq!(heap_of_variable("GOMEMLIMIT", "3GiB"), "3Gi".parse().ok());
-        assert_eq!(heap_of_variable("MAX_HEAP_SIZE", "2048M"), "2Gi".parse().ok());
-        assert_eq!(heap_of_variable("GOMEMLIMIT", "off"), None);
-    }
 
     #[test]
     fn only_the_switch_of_leader_election_counts() {

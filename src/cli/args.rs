@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::installation::{CommandKind, Installation};
-use super::misuse::misuse;
+use super::misuse::{called_command, misuse};
 use crate::error::Error;
 use crate::k8s::{Cluster, Version, names};
 use crate::policy::Policy;
@@ -120,6 +120,11 @@ impl Args {
         };
         args.options.installation.check(kind)?;
         Ok(args)
+    }
+
+    /// Whether arguments that don't parse were meant for the filter.
+    pub fn call_no_command() -> bool {
+        called_command(&Self::command()).is_none()
     }
 }
 
@@ -311,6 +316,9 @@ pub struct Server {
     /// Its private key, as PEM
     #[arg(long, value_name = "FILE")]
     pub tls_key: PathBuf,
+    /// A user beside Kubernetes' own controllers whose objects are left to their owner, such as system:serviceaccount:keda:keda-operator; repeatable
+    #[arg(long = "controller", value_name = "USER")]
+    pub controllers: Vec<String>,
 }
 
 /// The filter takes no file: `--post-renderer-args policy.yaml` would replace a release with its policy.

@@ -1,20 +1,30 @@
 //! `caulk`, with no command: standard input to standard output, all or nothing.
 
+use std::io::{self, IsTerminal};
+
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
 use crate::error::Error;
-use crate::host::Input;
+use crate::host::{FAILURE_LINE, Input};
 use crate::policy::Policy;
-use crate::report::Listing;
+use crate::report::{Listing, Report};
 
 pub fn run(options: &Options) -> Result<Status, Error> {
-    inputs::answer(
-        &[],
-        options,
-        |input, given| filter(input, given, options),
-        |input, report| input.map_or(Ok(Status::Done), |input| console::print_all(&input.unchanged(report)?)),
-    )
+    inputs::answer(&[], options, |input, given| filter(input, given, options), refuse)
+}
+
+/// Writes what stands in for the manifests. `input` is absent if it couldn't be read.
+fn refuse(input: Option<&Input>, report: &Report) -> Result<Status, Error> {
+    match input.filter(|input| input.resource_list().is_some()) {
+        Some(input) => console::print_all(&input.unchanged(report)?),
+        None => mark_failure(),
+    }
+}
+
+/// Somebody at a terminal has the messages, and needs no more.
+pub fn mark_failure() -> Result<Status, Error> {
+    if io::stdout().is_terminal() { Ok(Status::Done) } else { console::print_all(&[FAILURE_LINE, "\n"]) }
 }
 
 fn filter(input: &Input, given: Policy, options: &Options) -> Result<Status, Error> {
@@ -22,9 +32,12 @@ fn filter(input: &Input, given: Policy, options: &Options) -> Result<Status, Err
     let listing = if options.report().is_some() { Listing::Everything } else { Listing::Findings };
     let run = input.filter(&policy, listing);
     let status = Status::of(&run.report, options);
-    let output = if status == Status::Done { run.output()? } else { input.unchanged(&run.report)? };
+    let output = (status == Status::Done).then(|| run.output()).transpose()?;
     console::save(&run.report, options)?;
-    console::print_all(&output)?;
+    match output {
+        Some(output) => console::print_all(&output)?,
+        None => refuse(Some(input), &run.report)?,
+    };
     console::show(&run.report, options, status);
     std::mem::forget(run);
     Ok(status)

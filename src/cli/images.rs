@@ -31,11 +31,7 @@ pub fn run(options: &Options, paths: &[PathBuf], format: ListFormat) -> Result<S
     let mut rows = BTreeSet::new();
     for used in uses {
         report.findings.extend(remark(&used, &policy.images, format));
-        let (source, pulled) = match used.is_pulled {
-            true => (policy.images.replaced(&used.image), policy.images.pulled(&used.image)),
-            false => (used.image.clone(), policy.images.mirrored(&used.image)),
-        };
-        rows.insert(ListedImage { chart: used.image, source, pulled });
+        rows.insert(ListedImage { chart: used.image, source: used.replaced, pulled: used.pulled });
     }
 
     let status = Status::of(&report, options);
@@ -61,7 +57,7 @@ fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Findin
     if !used.is_pulled {
         return None;
     }
-    let source = images.replaced(&used.image);
+    let source = &used.replaced;
     match images.knowledge(&used.image) {
         Knowledge::Missing if images.pins_digests && !source.contains('@') => {
             // A mirror is filled before `caulk lock` can ask it.
@@ -71,7 +67,7 @@ fn remark(used: &ImageUse, images: &Images, format: ListFormat) -> Option<Findin
         _ => {}
     }
     let version = |image: &str| image.parse::<Image>().ok().map(|image| image.version().to_owned());
-    if format != ListFormat::Text || version(&source) == version(&used.image) {
+    if format != ListFormat::Text || version(source) == version(&used.image) {
         return None;
     }
     let message = format!("`images` replaces {} with {source}, so the first column is not what to copy", used.image);

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
-use crate::checks::pod_security::{Level, Standard, level_of};
+use crate::checks::pod_security::{Level, Standard, Violation, level_of};
 use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::{Cluster, Resource, Workload, layouts, resource};
 use crate::policy::{BUILT_IN, Policy};
 use crate::report::{Id, Listing};
 use crate::source::Source;
-use crate::value::{Value, map};
-use crate::{lock, words, yaml};
+use crate::value::Value;
+use crate::{lock, target, words, yaml};
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let found = Some(PathBuf::from(lock::DEFAULT_FILE)).filter(|path| path.is_file());
@@ -68,7 +68,7 @@ fn offer_of_kinds(run: &Run<'_>) -> String {
 }
 
 /// Takes every image for one that needs no root.
-const HOPEFUL: &str = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [podSecurity: true]}}";
+const HOPEFUL: &str = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [podSecurity: {assumeNonRoot: true}]}}";
 
 struct Starter {
     cluster: Cluster,
@@ -76,14 +76,18 @@ struct Starter {
 }
 
 impl Starter {
-    /// The policy up to its exemptions. `unhardened` are the workloads whose images keep them from the level.
+    /// The policy up to its exemptions. `unhardened` are the workloads that miss the level, and have none.
     fn text(&self, unhardened: &[Resource]) -> String {
         let setting = |key: &str, value: Option<String>| {
             value.map(|value| format!("  {key}: {}\n", yaml::inline(&value.into()))).unwrap_or_default()
         };
         let version = setting("kubeVersion", self.cluster.stated_version.map(|version| version.to_string()));
         let namespace = setting("namespace", self.cluster.namespace.clone().map(String::from));
-        let lock = setting("lock", self.lock.clone());
+        let mut lock = setting("lock", self.lock.clone());
+        if self.lock.is_some() {
+            lock += &(comment(2, "The lock's facts hold for one digest, so pods must get just that.")
+                + "  pinDigests: true\n");
+        }
         let user = self.about_users(unhardened);
         format!(
             "\
@@ -118,14 +122,14 @@ spec:
             (Some(_), _) => comment(
                 8,
                 &format!(
-                    "The images of {names} may need root or capabilities, so these aren't fully hardened. `caulk try` finds \
-                 out what they can do without, by running them on a test cluster."
+                    "{names}: not fully hardened, as a container needs root or capabilities, or may. `caulk try` finds \
+                     out what the images can do without, by running them on a test cluster."
                 ),
             ),
             (None, _) => comment(
                 8,
                 &format!(
-                    "The manifests don't show the user of {names}, so these get only a seccomp profile. To get further, \
+                    "{names}: not fully hardened, as a container needs root or capabilities, or may. To get further, \
                  run `caulk lock` on the render and `caulk init` again, and then `caulk try`."
                 ),
             ),
@@ -134,17 +138,30 @@ spec:
     }
 }
 
+/// For a workload that asks for too much to be restricted, unless an exemption would cost a container its hardening.
 fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
-    let violations = Standard { level: Level::Restricted, version: run.release.cluster.version() }.violations(workload);
+    let standard = Standard { level: Level::Restricted, version: run.release.cluster.version() };
+    let violations = standard.violations(workload);
     let meets_baseline = violations.first()?.level == Level::Restricted;
+    let at_fault = |workload: &Workload<'_>, violations: &[Violation]| -> BTreeSet<String> {
+        violations
+            .iter()
+            .filter_map(|violation| Some(workload.container_at(&violation.path)?.0.name().into()))
+            .collect()
+    };
+    let given = run.release.original_of(workload)?;
+    if !at_fault(&given, &standard.violations(&given)).is_subset(&at_fault(workload, &violations)) {
+        return None;
+    }
     // What is absent was left out because of what the chart asks for, so that is the reason.
     let asked: Vec<_> = violations.iter().filter(|violation| !violation.is_absence).map(|it| &it.detail).collect();
     let reasons = if asked.is_empty() { violations[0].detail.clone() } else { words::list(asked, 3) };
 
     let subject = workload.resource();
-    let name = regex_lite::escape(&subject.name).replace("\\-", "-");
-    let namespace = subject.namespace.clone().filter(|_| has_namesake(workload, run));
-    let target = map! {"kind" => subject.kind.clone(), "name" => name, "namespace" => namespace};
+    let mut target = target::naming(workload);
+    if let Some(namespace) = subject.namespace.clone().filter(|_| has_namesake(workload, run)) {
+        target = target.with("namespace", namespace);
+    }
     let title = Value::from(format!(
         "{} {}",
         subject.name,

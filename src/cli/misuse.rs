@@ -24,7 +24,7 @@ pub fn misuse(error: &clap::Error, root: &Command) -> Error {
 }
 
 /// An error doesn't tell its command, so the arguments are read again, as far as they make sense.
-fn called_command(root: &Command) -> Option<&str> {
+pub fn called_command(root: &Command) -> Option<&str> {
     let matches = root.clone().ignore_errors(true).try_get_matches().ok()?;
     root.find_subcommand(matches.subcommand_name()?).map(Command::get_name)
 }

@@ -30,19 +30,24 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use args::{Args, Command, Options};
 use clap::CommandFactory;
+use console::{Status, print};
 
 use crate::error::Error;
 use crate::policy::schema;
-use args::{Args, Command, Options};
-use console::{Status, print};
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     refuse_when_out_of_memory();
     let Args { options, command } = match Args::read() {
         Ok(args) => args,
-        Err(error) => return console::fail(&Options::of_a_bad_call(), error).into(),
+        Err(error) => {
+            if Args::call_no_command() {
+                _ = filter::mark_failure();
+            }
+            return console::fail(&Options::of_a_bad_call(), error).into();
+        }
     };
     let result = match command {
         None => filter::run(&options),
@@ -59,7 +64,7 @@ pub fn main() -> ExitCode {
         Some(Command::HelmPlugin { dir }) => helm_plugin::run(&dir),
         #[cfg(feature = "serve")]
         Some(Command::Serve { server, .. }) => serve::run(&options, &server),
-        Some(Command::Stray(words)) => Err(args::stray(&words)),
+        Some(Command::Stray(words)) => filter::mark_failure().and(Err(args::stray(&words))),
     };
     result.unwrap_or_else(|error| console::fail(&options, error)).into()
 }

@@ -6,9 +6,8 @@
 mod deserializer;
 mod invalid;
 
-use serde::de::DeserializeOwned;
-
 pub use invalid::{Invalid, Mistake, Within};
+use serde::de::DeserializeOwned;
 
 use crate::value::Value;
 

@@ -41,11 +41,12 @@ impl From<serde_json::Error> for NotAReview {
     }
 }
 
-pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
+/// `controllers` are the users, beside Kubernetes' own, whose word counts for who owns an object.
+pub fn review(policy: &Policy, controllers: &[String], endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
     let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body)?;
     let request: AdmissionRequest<DynamicObject> =
         review.try_into().map_err(|_| NotAReview("it has no `request`".into()))?;
-    let (response, patch) = respond(policy, endpoint, request)?;
+    let (response, patch) = respond(policy, controllers, endpoint, request)?;
     let mut answer = json!(response.into_review());
     // kube-core would write the patch as a list of bytes, which only Go's reader takes for base64.
     if !patch.is_empty() {
@@ -57,6 +58,7 @@ pub fn review(policy: &Policy, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8
 
 fn respond(
     policy: &Policy,
+    controllers: &[String],
     endpoint: Endpoint,
     mut request: AdmissionRequest<DynamicObject>,
 ) -> Result<(AdmissionResponse, Patch), NotAReview> {
@@ -72,7 +74,7 @@ fn respond(
         return Ok((allow, Patch::default()));
     }
     let namespace = request.namespace.as_deref().unwrap_or_default();
-    let mut new = read(request.object.ok_or_else(|| NotAReview("its request has no `object`".into()))?, namespace)?;
+    let new = read(request.object.ok_or_else(|| NotAReview("its request has no `object`".into()))?, namespace)?;
     let old = match (request.operation, request.old_object) {
         (Operation::Create, _) => None,
         (_, Some(old)) => Some(read(old, namespace)?),
@@ -81,12 +83,12 @@ fn respond(
     if old.as_ref().is_some_and(|old| only_lets_go(old, &new) || endpoint == Endpoint::Mutate && is_frozen(&new)) {
         return Ok((allow, Patch::default()));
     }
-    if subresource == DEBUGGING {
-        // Rules leave a controller's pod to its template, but no template had this container.
-        new.put(&Path::of(&["metadata", OWNERS]), Value::Null);
-    }
-
-    let review = Review { policy, endpoint, new, old };
+    let user = request.user_info.username.unwrap_or_default();
+    let is_from_a_controller = is_built_in_controller(&user) || controllers.contains(&user);
+    // Rules leave a controller's pod to its template, but no template had a debugging container.
+    let trusts_owners =
+        subresource != DEBUGGING && (is_from_a_controller || old.as_ref().is_some_and(|old| keeps_its_pods(old, &new)));
+    let review = Review { policy, endpoint, new, old, trusts_owners };
     let mut outcome = review.run(&review.new);
     if outcome.report.reaches(Severity::Error) {
         review.pardon_old_errors(&mut outcome);
@@ -103,12 +105,13 @@ struct Review<'p> {
     new: Value,
     /// Only for an update.
     old: Option<Value>,
+    trusts_owners: bool,
 }
 
 impl<'p> Review<'p> {
     fn run(&self, object: &Value) -> Outcome<'p> {
         let is_update = self.old.is_some() || resource::annotation(object, PATCHED).is_set();
-        let situation = Situation { is_whole_release: false, is_live: true, is_update };
+        let situation = Situation { is_update, trusts_owners: self.trusts_owners, ..Situation::ADMISSION };
         let release = self.policy.release([object.clone()], situation);
         match self.endpoint {
             Endpoint::Mutate => pipeline::mend(self.policy, release, Report::default()),
@@ -150,6 +153,23 @@ fn read(object: DynamicObject, namespace: &str) -> Result<Value, NotAReview> {
         object.put(&Path::of(&["metadata", "namespace"]), namespace.into());
     }
     Ok(object)
+}
+
+/// The users under which Kubernetes and OpenShift make pods, ReplicaSets and Jobs from a template.
+fn is_built_in_controller(user: &str) -> bool {
+    const ACCOUNTS: [&str; 7] =
+        ["cronjob", "daemon-set", "deployment", "job", "replicaset", "replication", "statefulset"];
+    let account =
+        user.strip_prefix("system:serviceaccount:kube-system:").and_then(|name| name.strip_suffix("-controller"));
+    user == "system:kube-controller-manager"
+        || account.is_some_and(|account| ACCOUNTS.contains(&account))
+        || user == "system:serviceaccount:openshift-infra:deploymentconfig-controller"
+}
+
+/// Whether an update leaves an object with the owner that it was admitted with, and with the same pods.
+fn keeps_its_pods(old: &Value, new: &Value) -> bool {
+    let pods = |object: &Value| object["spec"].without("replicas");
+    resource::controller(old) == resource::controller(new) && (resource::is(new, "", "Pod") || pods(old) == pods(new))
 }
 
 /// Whether an update only removes finalizers or owners, as the garbage collector does. Refusing it would keep an

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::input::Input;
+use super::input::{Input, check_is_one_object};
 use crate::error::Error;
 use crate::existing::Existing;
 use crate::k8s::resource;
@@ -63,7 +63,16 @@ impl Input {
 
 /// What is no object is an error: taking a failed `kubectl get` for an empty cluster would hide its budgets.
 fn read(sources: &[Arc<Source>]) -> Result<Vec<Existing>, Error> {
+    if let Some(blank) = sources.iter().find(|source| source.is_blank()) {
+        let message = format!("{} is empty, as a command that failed leaves it", blank.name);
+        return Err(Error::new(
+            Id::InvalidInput,
+            message,
+            "make it again; if it is meant to be empty, put a comment in it",
+        ));
+    }
     let dump = Input::read(sources, &Policy::default()).map_err(with_help)?;
+    dump.documents.iter().try_for_each(check_is_one_object)?;
     let mut existing = Vec::new();
     for item in dump.items() {
         let (object, location) = (item.object(), item.cursor.location());
@@ -71,6 +80,11 @@ fn read(sources: &[Arc<Source>]) -> Result<Vec<Existing>, Error> {
         let is_from_the_server = matches!(resource::group(&object), "" | "meta.k8s.io");
         if kind.is_empty() || is_from_the_server && matches!(kind, "Status" | "Table") {
             return Err(Error::new(Id::InvalidInput, "this is no object of a cluster", HELP).located(location));
+        }
+        if resource::is_built_in(&object) && !kind.starts_with(char::is_uppercase) {
+            return Err(
+                Error::new(Id::InvalidInput, format!("Kubernetes has no kind `{kind}`"), HELP).located(location)
+            );
         }
         existing.push(Existing::new(object, &location.source.name, dump.source_comment(item.document)));
     }

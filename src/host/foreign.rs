@@ -8,6 +8,10 @@ use crate::report::{Finding, Id};
 use crate::source::{Location, Source};
 use crate::yaml::{self, Document};
 
+/// What the filter writes when it fails. No YAML can start with `@`, so a caller that overlooks the exit status
+/// refuses this, where it would take nothing at all for a release with no objects.
+pub const FAILURE_LINE: &str = "@caulk failed, and wrote no manifests; its messages say why";
+
 struct Foreign {
     /// How its lines start.
     starts: &'static [&'static str],
@@ -16,7 +20,12 @@ struct Foreign {
 }
 
 /// What stands among the manifests, so that those around it would be misread even where all of it parses.
-const MIXED_IN: [Foreign; 2] = [
+const MIXED_IN: [Foreign; 3] = [
+    Foreign {
+        starts: &[FAILURE_LINE],
+        what: "an earlier run of caulk failed, and wrote this line in the place of the manifests",
+        help: "read that run's messages, and mend what they name",
+    },
     Foreign {
         starts: &["LAST DEPLOYED: ", "MANIFEST:", "COMPUTED VALUES:", "NOTES:"],
         what: "this is Helm's account of a release, as `helm install --dry-run` prints it, and not only manifests",

@@ -20,6 +20,7 @@ pub struct Input {
     pub(super) existing: Option<Vec<Existing>>,
     /// Whether hooks will be installed without passing through caulk.
     pub(super) withholds_hooks: bool,
+    is_from_a_function_host: bool,
 }
 
 /// An object, and the document that it stands in. Its id is its place among all objects.
@@ -59,16 +60,17 @@ fn is_resource_list(value: &Value) -> bool {
     resource::kind(value) == "ResourceList" && matches!(resource::group(value), "config.kubernetes.io" | "")
 }
 
-/// Whether a value configures a tool and never reaches a cluster, so that no policy concerns it.
-pub(super) fn is_inert(value: &Value) -> bool {
-    let local = resource::annotation(value, "config.kubernetes.io/local-config");
-    !value.is_map()
-        || local.is_true()
-        || local.str() == "true"
-        || matches!(resource::group(value), policy::GROUP | "kpt.dev" | "kustomize.config.k8s.io")
-}
-
 impl Input {
+    /// Whether a value configures a tool and never reaches a cluster, so that no policy concerns it.
+    ///
+    /// Only the hosts that send a ResourceList keep local config to themselves. Helm and kubectl install it.
+    pub(super) fn is_inert(&self, value: &Value) -> bool {
+        let local = resource::annotation(value, "config.kubernetes.io/local-config");
+        !value.is_map()
+            || (local.is_true() || local.str() == "true") && self.is_from_a_function_host
+            || matches!(resource::group(value), policy::GROUP | "kpt.dev" | "kustomize.config.k8s.io")
+    }
+
     /// The schemas in CRDs are most of some charts, and get no values unless `policy` can reach them.
     pub fn read(sources: &[Arc<Source>], policy: &Policy) -> Result<Self, Error> {
         let is_schema: Unread = |entries, key| {
@@ -81,12 +83,14 @@ impl Input {
             if documents.is_empty() { documents = more } else { documents.extend(more) }
         }
         for document in &documents {
-            check_shape(document.root())?;
+            check_shape(document.root()).map_err(|error| check_is_one_object(document).err().unwrap_or(error))?;
             if resource::kind(document.value()).is_empty() {
                 foreign::check(document)?;
             }
         }
-        Ok(Self { documents, existing: None, withholds_hooks: false })
+        let mut input = Self { documents, existing: None, withholds_hooks: false, is_from_a_function_host: false };
+        input.is_from_a_function_host = input.resource_list().is_some();
+        Ok(input)
     }
 
     /// The name of the first file that was read.
@@ -114,21 +118,21 @@ impl Input {
     }
 
     pub fn items(&self) -> Vec<Item<'_>> {
-        fn collect<'a>(item: Item<'a>, items: &mut Vec<Item<'a>>) {
-            if is_list(item.cursor.value) {
-                item.cursor
-                    .get("items")
-                    .items()
-                    .for_each(|cursor| collect(Item { cursor, list: item.cursor.value, ..item }, items));
-            } else if !is_inert(item.cursor.value) {
-                items.push(item);
-            }
-        }
         let mut items = Vec::with_capacity(self.documents.len());
         for (at, document) in self.documents.iter().enumerate() {
-            collect(Item { document: at, cursor: document.root(), list: &NULL }, &mut items);
+            self.collect(Item { document: at, cursor: document.root(), list: &NULL }, &mut items);
         }
         items
+    }
+
+    fn collect<'a>(&self, item: Item<'a>, items: &mut Vec<Item<'a>>) {
+        if is_list(item.cursor.value) {
+            for cursor in item.cursor.get("items").items() {
+                self.collect(Item { cursor, list: item.cursor.value, ..item }, items);
+            }
+        } else if !self.is_inert(item.cursor.value) {
+            items.push(item);
+        }
     }
 
     /// Reports what is odd in the text.
@@ -222,6 +226,37 @@ fn check_shape(cursor: Cursor<'_>) -> Result<(), Error> {
             }
             items => items.items().try_for_each(check_shape),
         },
-        _ => Ok(()),
+        _ => check_hides_no_items(cursor),
     }
+}
+
+/// `>>` joins the output of two commands into one mapping, in which the later keys win.
+pub(super) fn check_is_one_object(document: &Document) -> Result<(), Error> {
+    let starts_an_object = |key: &Location| {
+        let (before, key) = (&key.source.text[..key.span.start], &key.source.text[key.span.clone()]);
+        matches!(key, "kind" | "items") && before.ends_with('\n')
+    };
+    let Some(key) = document.repeated_keys().find(starts_an_object) else { return Ok(()) };
+    let message = "this key is repeated, so a second object starts near here, and would hide the one before it";
+    Err(Error::new(Id::InvalidInput, message, "put `---` between the two, or keep each in a file of its own")
+        .located(key))
+}
+
+/// kubectl and Helm take anything with `items` for a list, and install those.
+fn check_hides_no_items(cursor: Cursor<'_>) -> Result<(), Error> {
+    let (object, kind) = (cursor.value, resource::kind(cursor.value));
+    let holds_objects = |list: &Value| list.items().iter().any(|item| item["kind"].is_set());
+    let (key, message, help) =
+        match object.entries().iter().find(|(key, list)| (key == "items" || kind == "List") && holds_objects(list)) {
+            Some((key, _)) if kind == "List" => {
+                (key.as_str(), format!("this List has its objects under `{key}`"), "write `items:`")
+            }
+            Some(_) if !kind.is_empty() => (
+                "kind",
+                format!("this holds objects in `items`, and `{kind}` is no kind of list"),
+                "write `kind: List`",
+            ),
+            _ => return Ok(()),
+        };
+    Err(Error::new(Id::InvalidInput, message, help).located(cursor.nearest(&Path::of(&[key])).location()))
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "serve")]
 pub mod admission;
+mod checksums;
 mod existing;
 mod foreign;
 mod helm3;
@@ -10,7 +11,10 @@ mod output;
 mod package;
 mod run;
 #[cfg(feature = "serve")]
+pub mod vetting;
+#[cfg(feature = "serve")]
 mod worsening;
 
+pub use foreign::FAILURE_LINE;
 pub use input::Input;
 pub use run::Run;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::input::{Input, Item, implied_kind, is_inert, is_list, item_kind};
+use super::input::{Input, Item, implied_kind, is_list, item_kind};
 use crate::error::Error;
 use crate::k8s::resource::{self, SOURCE_COMMENT};
 use crate::parallel::{self, Load};
@@ -18,17 +18,18 @@ pub type TextParts<'a> = Vec<Cow<'a, str>>;
 
 /// The objects of a release, in the order in which they are written.
 struct Arrangement<'a> {
+    input: &'a Input,
     objects: &'a [Object],
     added: HashMap<Origin, Vec<usize>>,
 }
 
 impl<'a> Arrangement<'a> {
-    fn new(objects: &'a [Object]) -> Self {
+    fn new(input: &'a Input, objects: &'a [Object]) -> Self {
         let mut added: HashMap<_, Vec<_>> = HashMap::default();
         for (id, object) in objects.iter().enumerate().filter(|(_, object)| object.origin != Origin::Input) {
             added.entry(object.origin).or_default().push(id);
         }
-        Self { objects, added }
+        Self { input, objects, added }
     }
 
     /// The objects that were added at one place, each with those that were added for it.
@@ -57,7 +58,7 @@ impl<'a> Arrangement<'a> {
             if is_list(item) {
                 let inner = self.rebuild(item, next);
                 items.extend(inner.before.into_iter().chain([inner.list]).chain(inner.after));
-            } else if is_inert(item) {
+            } else if self.input.is_inert(item) {
                 items.push(item.clone());
             } else {
                 let id = std::mem::replace(next, *next + 1);
@@ -142,7 +143,7 @@ impl<'a> Piece<'a> {
 impl Input {
     /// A stream, with each new object beside the one that it is for.
     pub(super) fn write_stream(&self, items: &[Item<'_>], objects: &[Object]) -> Result<TextParts<'_>, Error> {
-        let arrangement = Arrangement::new(objects);
+        let arrangement = Arrangement::new(self, objects);
         let size = self.documents.iter().map(|document| document.text().len()).sum();
         let write = |at| self.write_document(at, items.partition_point(|item| item.document < at), &arrangement);
         let written = parallel::map(Load::Bytes(size), 0..self.documents.len(), write);
@@ -183,7 +184,7 @@ impl Input {
                 };
                 (before, Some(list), after)
             }
-            inert if is_inert(inert) => (Vec::new(), Some(inert.clone()), Vec::new()),
+            inert if self.is_inert(inert) => (Vec::new(), Some(inert.clone()), Vec::new()),
             _ => {
                 let own = Some(arrangement.objects[first].value.clone()).filter(Value::is_set);
                 (arrangement.added_at(Origin::Before(first)), own, arrangement.added_at(Origin::After(first)))
@@ -234,7 +235,7 @@ impl Input {
         report: &Report,
         items: &[Item<'_>],
     ) -> Result<TextParts<'a>, Error> {
-        let mut value = match objects.map(Arrangement::new) {
+        let mut value = match objects.map(|objects| Arrangement::new(self, objects)) {
             Some(arrangement) => arrangement.rebuild_whole(list.value()).list,
             None => list.value().clone(),
         };

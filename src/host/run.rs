@@ -2,6 +2,7 @@
 
 use k8s_openapi::jiff::civil::Date;
 
+use super::checksums::Checksums;
 use super::input::{Input, Item};
 use super::output::TextParts;
 use super::{helm3, package};
@@ -17,6 +18,7 @@ use crate::value::Text;
 pub struct Run<'a> {
     input: &'a Input,
     items: Vec<Item<'a>>,
+    checksums: Checksums,
     pub release: Release<'a>,
     pub report: Report,
 }
@@ -66,8 +68,8 @@ impl Input {
         if !is_whole_release {
             report.findings.extend(package::idle_keys(policy));
         }
-        let mut given =
-            policy.release(items.iter().map(|item| item.object()), Situation { is_whole_release, ..Situation::RENDER });
+        let situation = Situation { is_whole_release, is_helm_3: self.withholds_hooks, ..Situation::RENDER };
+        let mut given = policy.release(items.iter().map(|item| item.object()), situation);
         if policy.selects_by_source() {
             given.objects.iter_mut().zip(&items).for_each(|(object, item)| object.source = self.template_of(*item));
         }
@@ -79,7 +81,9 @@ impl Input {
         explain_hidden_crds(&release, &mut report);
         helm3::explain_hooks(&release, &mut report);
         report::hide_copied_secrets(&mut report.changes, |id| &release.objects[id].original);
-        Run { input: self, items, release, report }
+        let checksums = if report.lists_changes() { Checksums::of(&release) } else { Checksums::default() };
+        checksums.hide_in(&mut report.changes);
+        Run { input: self, items, checksums, release, report }
     }
 
     /// What a run writes that mends nothing: for a ResourceList its items as they came, with results.
@@ -103,7 +107,8 @@ impl Run<'_> {
 
     /// The text of one object before and after, fit to be shown.
     pub fn texts(&self, id: usize) -> Result<(String, String), Error> {
-        self.input.texts(self.items.get(id).copied(), &self.release.objects[id])
+        let (before, after) = self.input.texts(self.items.get(id).copied(), &self.release.objects[id])?;
+        Ok((self.checksums.hide_in_text(id, before), self.checksums.hide_in_text(id, after)))
     }
 
     pub fn template_of(&self, id: usize) -> Option<Text> {

@@ -7,7 +7,7 @@ mod mirrors;
 mod replacement;
 
 pub use mirrors::{Mirrors, Prefix};
-pub use replacement::Replacement;
+pub use replacement::{Replacement, split};
 
 use crate::k8s::{Digest, Image};
 use crate::lock::{Known, Lock, Lookup};
@@ -96,10 +96,15 @@ impl Images {
         }
     }
 
-    /// An argument or a variable's value, with the full reference in it at its mirror. `None` if nothing moves.
-    pub fn mirrored_word(&self, word: &str) -> Option<String> {
-        let (flag, image) = full_reference_in(word)?;
-        Some(format!("{flag}{}", self.mirrors.moved(&image)?))
+    /// Whether `now` is an argument or a value that an earlier run may have made of `written`.
+    pub fn may_have_rewritten(&self, written: &str, now: &str) -> bool {
+        let is_same = |(old, new): (&str, &str)| old == new || self.mirrored(old) == new || self.pulled(old) == new;
+        let rest = |text: &str| text.replace(is_in_a_reference, "");
+        written == now
+            || self.is_active()
+                && rest(written) == rest(now)
+                && tokens_in(written).count() == tokens_in(now).count()
+                && tokens_in(written).zip(tokens_in(now)).all(is_same)
     }
 
     pub fn allows(&self, image: &str) -> bool {
@@ -119,11 +124,13 @@ pub fn missing_from_lock(written: &str) -> Finding {
     Finding::error(Id::ImageUnlocked, format!("the image {written} is not in the lock"))
 }
 
-/// What comes before it, such as `--image=`, and the image, if that is the rest of the word.
-pub fn full_reference_in(word: &str) -> Option<(&str, Image)> {
-    let start = word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1);
-    let (flag, value) = word.split_at(start);
-    Some((flag, full_reference(value)?))
+fn is_in_a_reference(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._-/:@".contains(c)
+}
+
+/// The words of a text that could each be an image, for all the characters in them.
+pub fn tokens_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_in_a_reference(c)).filter(|word| !word.is_empty())
 }
 
 /// An image with its registry and a version. Less than that could as well be a path, an address or a label.
@@ -143,8 +150,8 @@ mod tests {
 
     #[test]
     fn only_a_registry_and_a_version_make_a_word_an_image() {
-        for word in ["quay.io/a/b:1", "--solver=docker.io/a:1.2-r5", "registry:5000/a:latest"] {
-            assert!(full_reference_in(word).is_some(), "{word}");
+        for word in ["quay.io/a/b:1", "docker.io/a:1.2-r5", "registry:5000/a:latest"] {
+            assert!(full_reference(word).is_some(), "{word}");
         }
         for word in [
             "redis:7",
@@ -160,7 +167,7 @@ mod tests {
             "./a.b/c:d",
             "run quay.io/a/b:1",
         ] {
-            assert!(full_reference_in(word).is_none(), "{word}");
+            assert!(full_reference(word).is_none(), "{word}");
         }
     }
 }

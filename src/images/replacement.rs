@@ -35,7 +35,7 @@ pub struct Replacement {
 }
 
 /// The name, the tag and the digest. Those that are absent are empty.
-fn split(image: &str) -> (&str, &str, &str) {
+pub fn split(image: &str) -> (&str, &str, &str) {
     let (rest, digest) = image.split_once('@').unwrap_or((image, ""));
     let (name, tag) = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((rest, ""));
     (name, tag, digest)

@@ -120,6 +120,11 @@ impl WorkloadKind {
         }
     }
 
+    /// For looking at any other object as at a workload, whose template is then null.
+    pub fn without_pods() -> Self {
+        Self { templates: vec![Path::default().index(0)], ..built_in(&("", "", Class::Other, &[], &[])) }
+    }
+
     /// Whether `path` leads into a pod template.
     pub fn is_in_template(&self, path: &Path) -> bool {
         let fits = |(wanted, step): (&Step, &Step)| wanted == step || is_each(wanted) && matches!(step, Step::Index(_));
@@ -189,11 +194,6 @@ impl Kinds {
     pub fn of(&self, object: &Value) -> Option<&WorkloadKind> {
         let kind = resource::kind(object);
         self.0.iter().find(|known| is_same_key(&known.kind, kind) && is_same_key(&known.group, resource::group(object)))
-    }
-
-    /// Whether a workload makes this object from its own template.
-    pub fn controls(&self, object: &Value) -> bool {
-        resource::controller(object).is_some_and(|owner| self.of(owner).is_some())
     }
 }
 

@@ -15,6 +15,12 @@ pub struct OperatorLayout {
     pub replicas: &'static str,
     /// A place in a pod template, and where the resource has it.
     pub pod: &'static [(&'static str, &'static str)],
+    /// The same, for what is judged and never written.
+    pub only_read: &'static [(&'static str, &'static str)],
+    /// Where it asks for a claim for that container.
+    pub claim: &'static str,
+    /// Where it has the memory that the container's request must reach, in PostgreSQL's units.
+    pub buffers: Option<&'static str>,
     /// A field of that container, and where the resource has it.
     pub main: &'static [(&'static str, &'static str)],
     /// A list that the operator merges over its containers by name, and the fields that may be added to its own there.
@@ -44,7 +50,11 @@ const PROMETHEUS: OperatorLayout = OperatorLayout {
         ("spec serviceAccountName", "spec serviceAccountName"),
         ("spec volumes", "spec volumes"),
         ("spec initContainers", "spec initContainers"),
+        ("spec hostNetwork", "spec hostNetwork"),
     ],
+    only_read: &[],
+    claim: "spec storage volumeClaimTemplate",
+    buffers: None,
     main: &[("image", "spec image"), ("resources", "spec resources"), ("volumeMounts", "spec volumeMounts")],
     containers: Some(("spec containers", &["securityContext", "env", "envFrom"])),
     name_label: "app.kubernetes.io/instance",
@@ -86,6 +96,12 @@ pub static KNOWN: [OperatorLayout; 5] = [
             ("spec priorityClassName", "spec priorityClassName"),
             ("spec imagePullSecrets", "spec imagePullSecrets"),
         ],
+        only_read: &[
+            ("spec securityContext", "spec podSecurityContext"),
+            ("spec containers securityContext", "spec securityContext"),
+        ],
+        claim: "spec storage",
+        buffers: Some("spec postgresql parameters shared_buffers"),
         main: &[("resources", "spec resources")],
         containers: None,
         name_label: "cnpg.io/cluster",

@@ -51,8 +51,12 @@ impl OperatorLayout {
         }
 
         let mut view = map! {"spec" => map! {}};
-        for (in_pod, place) in self.pod {
-            view.put(&path(in_pod), object.at(&path(place)).clone());
+        for (in_pod, place) in self.pod.iter().chain(self.only_read) {
+            let value = object.at(&path(place)).clone();
+            match in_pod.strip_prefix("spec containers ") {
+                Some(field) => main.put(&path(field), value),
+                None => view.put(&path(in_pod), value),
+            };
         }
         for (label, value) in self.fixed_label.into_iter().chain([(self.name_label, resource::name(object))]) {
             view.put(&Path::of(&["metadata", "labels", label]), value.into());
@@ -120,7 +124,7 @@ impl OperatorLayout {
     /// Where in the resource a place in its view is, or else the nearest that holds it.
     pub fn real_path(&self, in_view: &Path) -> Path {
         let Some(rest) = in_view.below(&Path::of(&[KEY])) else { return in_view.clone() };
-        for (in_pod, place) in self.pod {
+        for (in_pod, place) in self.pod.iter().chain(self.only_read) {
             if let Some(below) = rest.below(&path(in_pod)) {
                 return path(place).join(&below);
             }

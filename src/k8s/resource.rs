@@ -20,6 +20,8 @@ pub const HELM_TEMPLATE: &str = "postrenderer.helm.sh/postrender-filename";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// How Helm 3 tells it, in a comment above the object.
 pub const SOURCE_COMMENT: &str = "# Source: ";
+/// On a pod template, for the data of the ConfigMaps and Secrets that it uses.
+pub const CHECKSUM: &str = "caulk.dev/config-checksum";
 pub const GENERATED_FOR: &str = "caulk.dev/generated-for";
 /// Tells an object that an earlier run added from one of the chart's with the same name. Its value is the
 /// `Kind/name` in the policy, which a patch may have changed on the object.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::container::{Container, Role};
 use super::kinds::{Class, WorkloadKind};
+use super::pod_view;
 use super::resource::{self, Resource};
 use super::selector::{Labels, Selector};
 use crate::value::{NULL, Path, Step, Text, Value};
@@ -150,8 +151,39 @@ impl Workload<'_> {
     }
 
     pub fn has_persistent_volume(&self) -> bool {
-        !self.claim_templates().is_empty()
-            || self.volumes().iter().any(|volume| volume["persistentVolumeClaim"].is_set())
+        !self.claim_templates().is_empty() || self.volumes().iter().any(is_claim) || self.operators_claim().is_set()
+    }
+
+    /// The claims that its pods share, by name.
+    pub fn claims(&self) -> impl Iterator<Item = &str> {
+        self.volumes()
+            .iter()
+            .filter_map(|volume| Some(volume["persistentVolumeClaim"]["claimName"].as_text()?.as_str()))
+    }
+
+    /// Each claim or claim template that a container mounts, and whether it may write there.
+    pub fn claims_mounted_by<'a>(&'a self, container: Container<'a>) -> impl Iterator<Item = (&'a str, bool)> {
+        let is_operators = self.kind.layout.is_some_and(|layout| layout.container == container.name());
+        let operators = (is_operators && self.operators_claim().is_set()).then_some(("storage", true));
+        let uses = container.value["volumeMounts"].items().iter().chain(container.value["volumeDevices"].items());
+        operators.into_iter().chain(uses.filter_map(|mount| {
+            let (name, may_write) = (mount["name"].str(), !mount["readOnly"].is_true());
+            if self.claim_templates().iter().any(|claim| resource::name(claim) == name) {
+                return Some((name, may_write));
+            }
+            let volume = self.volumes().iter().find(|volume| is_claim(volume) && volume["name"].str() == name)?;
+            let claim = &volume["persistentVolumeClaim"];
+            Some((claim["claimName"].or(&volume["name"]).str(), may_write && !claim["readOnly"].is_true()))
+        }))
+    }
+
+    pub fn claim_written_by<'a>(&'a self, container: Container<'a>) -> Option<&'a str> {
+        self.claims_mounted_by(container).find(|(_, may_write)| *may_write).map(|(claim, _)| claim)
+    }
+
+    /// The claim that an operator makes for its own container.
+    fn operators_claim(&self) -> &Value {
+        self.kind.layout.map_or(&NULL, |layout| self.value.at(&pod_view::path(layout.claim)))
     }
 
     pub fn service_account(&self) -> &str {
@@ -200,6 +232,10 @@ impl Workload<'_> {
             || OS_LABELS.iter().any(|label| spec["nodeSelector"][label].str() == "windows")
             || !terms.is_empty() && terms.iter().all(|term| term["matchExpressions"].items().iter().any(needs_windows))
     }
+}
+
+fn is_claim(volume: &Value) -> bool {
+    volume["persistentVolumeClaim"].or(&volume["ephemeral"]).is_set()
 }
 
 /// The type of a volume. One without a source is an emptyDir.

@@ -17,13 +17,13 @@ use std::sync::{Arc, OnceLock};
 pub use entry::Platform;
 pub use entry::{Entry, Known};
 pub use facts::{Account, CapableProgram, Facts, Port, Protocol, RunsAs, Volume};
+use outline::LazyEntry;
 #[cfg(any(feature = "registry", test))]
 pub use write::to_text;
 
 use crate::error::Error;
 use crate::k8s::Image;
 use crate::source::Source;
-use outline::LazyEntry;
 
 pub const API_VERSION: &str = "caulk.dev/v1";
 pub const KIND: &str = "ImageLock";

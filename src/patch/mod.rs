@@ -5,13 +5,13 @@ pub mod overlay;
 mod patched;
 mod strategic;
 
-use crate::decode::Invalid;
-use crate::k8s::{WorkloadKind, bookkeeping};
-use crate::value::Value;
-
 pub use json::JsonPatch;
 pub use patched::Patched;
 pub use strategic::{PatchOptions, StrategicPatch};
+
+use crate::decode::Invalid;
+use crate::k8s::{WorkloadKind, bookkeeping};
+use crate::value::Value;
 
 #[derive(Clone, Debug)]
 pub enum Patch {

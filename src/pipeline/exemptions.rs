@@ -86,7 +86,7 @@ pub fn drop_ignored(policy: &Policy, release: &Release<'_>, report: &mut Report)
 }
 
 fn ignoring<'p>(finding: &Finding, policy: &'p Policy, release: &'p Release<'_>) -> Option<&'p Scope> {
-    if finding.severity == Severity::Error || !finding.id.can_be_ignored() {
+    if finding.severity == Severity::Error || finding.awaits_a_choice || !finding.id.can_be_ignored() {
         return None;
     }
     let Some(subject) = &finding.subject else {

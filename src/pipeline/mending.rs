@@ -1,6 +1,6 @@
 //! Applies the rules to every workload, and then adds what they generate.
 
-use super::{matching, verifying};
+use super::{matching, risks, verifying};
 use crate::checks::conflicts;
 use crate::k8s::Workload;
 use crate::parallel::Load;
@@ -32,7 +32,9 @@ pub fn apply_rules<'p>(
         || Pool::for_load(load),
         |pool, mut plan, report| {
             let given = plan.workload.in_object(&unpatched[plan.workload.id]);
-            plan.workload = mend(&plan, &given, &surroundings, report);
+            let mended = mend(&plan, &given, &surroundings, report);
+            risks::report(&given, &plan, &mended, &surroundings, report);
+            plan.workload = mended;
             plan.workload.value = pool.share(&plan.workload.value, &given.value);
             report_cancelled_exemptions(&plan, report);
             let now = &plan.workload;

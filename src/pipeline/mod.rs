@@ -12,17 +12,20 @@ mod mending;
 mod objects;
 mod patching;
 mod references;
+mod risks;
 mod search;
 mod summary;
 mod unhandled;
+mod unknown_images;
 mod unmatched;
 mod verifying;
 mod waivers;
 mod withheld;
 
-use k8s_openapi::jiff::civil::Date;
-
 pub use images::{Use as ImageUse, in_use as images_in_use};
+use k8s_openapi::jiff::civil::Date;
+#[cfg(feature = "serve")]
+pub use unknown_images::HOW_TO_BET;
 
 use crate::k8s::bookkeeping;
 use crate::policy::Policy;
@@ -64,7 +67,7 @@ pub fn check<'p>(policy: &'p Policy, given: Release<'p>, today: Date, mut report
     let mut release = given.clone();
     change(policy, &mut release, &mut report);
     exemptions::drop_ignored(policy, &release, &mut report);
-    report.findings.retain(|finding| finding.id.about() == About::Input);
+    report.findings.retain(|finding| finding.id.about() == About::Input || finding.severity == Severity::Error);
     report.changes.retain(|change| !mark::only_replaces_a_mark(change));
     if !given.has_input() {
         report.add(Finding::warning(Id::EmptyInput, "the input holds no object"));
@@ -93,6 +96,7 @@ fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report
     let withheld = withheld::Withheld::take(release);
     let given = floor::has_later_files(policy).then(|| release.clone());
     let (unpatched, mut plans) = applying::patches_and_rules(policy, release, report);
+    unknown_images::sum_up(release, report);
     floor::report_eased(policy, release, &plans, report);
     if let Some(given) = given {
         floor::report_undone(policy, &given, release, &plans, report);
@@ -108,6 +112,9 @@ fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report
         objects::edit_generated(policy, release, report);
         unmatched::report(policy, release, &plans, report);
         references::report_broken(release, &unpatched, &plans, report);
+    }
+    if !release.situation.is_live {
+        risks::report_lost_objects(release, &unpatched, report);
     }
     mark::apply(policy, release, report);
     withheld.give_back(policy, release, &mut plans);

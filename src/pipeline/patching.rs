@@ -5,12 +5,13 @@
 
 use super::search::TargetSearch;
 use super::{matching, unmatched};
-use crate::k8s::{Identity, Resource, resource};
+use crate::k8s::{Identity, Resource, keeping, resource};
 use crate::patch::Patch;
 use crate::patch::overlay::{Mode, overlay};
 use crate::policy::{PatchEntry, Policy, Recipient};
 use crate::release::Release;
 use crate::report::{Cause, Finding, Id, Report};
+use crate::rules;
 use crate::target::Matchable;
 use crate::value::{Path, Value};
 
@@ -169,7 +170,10 @@ impl Patcher<'_> {
         // The API server may hand our own result back to us.
         let may_be_repeated = self.release.situation.is_live;
         match entry.patch.apply(object, self.release.kinds.of(object), may_be_repeated) {
-            Ok(patched) => {
+            Ok(mut patched) => {
+                for path in keeping::restore(&mut patched.value, object, |key| entry.names(key)) {
+                    report.add(about(rules::kept_from_deletion(&path)));
+                }
                 for list in patched.unchanged_lists {
                     let message = format!("{list} has what {} appends already", entry.label);
                     report.add(about(Finding::note(Id::PatchAlreadyApplied, message).routine()));

@@ -1,9 +1,9 @@
-//! Holds each changed workload against what it was: what was valid must stay valid.
+//! Holds each changed object against what it was: what was valid must stay valid.
 
 use k8s_openapi::api::core::v1::PodSpec;
 
-use crate::checks::upgrade;
 use crate::checks::validity::Fault;
+use crate::checks::{upgrade, validity};
 use crate::decode;
 use crate::k8s::{Class, Workload, immutable, resource};
 use crate::policy::Policy;
@@ -15,8 +15,23 @@ use crate::value::{Path, Value};
 
 pub fn report_refusals(faults: Vec<Fault>, workload: &Workload<'_>, report: &mut Report) {
     for fault in faults {
-        let error = Finding::error(Id::InvalidResult, format!("the policy would make it invalid: {}", fault.message));
-        report.add(error.about(workload.id, &workload.value, fault.paths.into_iter().next().unwrap_or_default()));
+        report.add(refusal(fault, workload.id, &workload.value));
+    }
+}
+
+fn refusal(fault: Fault, id: usize, object: &Value) -> Finding {
+    let error = Finding::error(Id::InvalidResult, format!("the policy would make it invalid: {}", fault.message));
+    error.about(id, object, fault.paths.into_iter().next().unwrap_or_default())
+}
+
+/// On an update, the API server itself drops the fields that a Service's new type has no use for.
+fn judge_other_objects(release: &Release<'_>, unpatched: &[Value], report: &mut Report) {
+    let is_changed = |&(id, object): &(usize, &Value)| *object != unpatched[id] && release.kinds.of(object).is_none();
+    if !release.situation.is_update {
+        report.gather(release.present().filter(is_changed).collect(), |(id, object), report| {
+            let faults = validity::new_faults_of_object(&unpatched[id], object);
+            report.findings.extend(faults.into_iter().map(|fault| refusal(fault, id, object)));
+        });
     }
 }
 
@@ -36,6 +51,7 @@ pub fn judge_changes(
             report.findings.extend(job_note(&before, after));
         }
     });
+    judge_other_objects(release, unpatched, report);
     if release.existing.is_some() {
         upgrade::judge(&Surroundings::new(release), report);
     }

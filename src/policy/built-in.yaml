@@ -9,7 +9,7 @@ spec:
     - name: built-in
       podSecurity:
         level: restricted
-        # An image may need root. Where the manifest doesn't show the user, add only the seccomp profile.
+        # An image may need root or capabilities, so add only what is safe for any.
         assumeNonRoot: false
       probes:
         readiness: auto

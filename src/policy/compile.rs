@@ -179,7 +179,7 @@ fn read_rule(rule: &Value) -> Result<Rule, Invalid> {
     let part = |names: &[&str]| {
         Value::of_set_entries(rule.entries().iter().filter(|(key, _)| names.contains(&key.as_str())).cloned())
     };
-    let read = Rule { scope: decode(&part(Scope::NAMES))?, keys: decode(&part(Keys::NAMES))? };
+    let mut read = Rule { scope: decode(&part(Scope::NAMES))?, keys: decode(&part(Keys::NAMES))? };
     read.keys.check()?;
     check_scope(&read, rule)?;
     if !part(Keys::NAMES).has_children() && read.scope.skip.is_none() && read.scope.target.is_some() {
@@ -188,6 +188,7 @@ fn read_rule(rule: &Value) -> Result<Rule, Invalid> {
             "if the next item is meant for it, remove that item's dash",
         ));
     }
+    read.keys.take_trial_as_evidence();
     Ok(read)
 }
 

@@ -12,10 +12,12 @@ use crate::lock::Lock;
 use crate::value::{Path, Step, Value, map};
 
 /// Each key, and the last step of the place in a Policy that it stands for.
-const KEYS: [(&str, &str); 11] = [
+const KEYS: [(&str, &str); 13] = [
     ("podSecurity", "level"),
     ("runAsUser", "runAsUser"),
+    ("assumeNonRoot", "assumeNonRoot"),
     ("probes", "readiness"),
+    ("guess", "guess"),
     ("minAvailable", "minAvailable"),
     ("maxUnavailable", "maxUnavailable"),
     ("kubeVersion", "kubeVersion"),
@@ -80,10 +82,15 @@ impl Policy {
 /// The spec of the Policy that the settings stand for.
 fn spec(settings: &Value) -> Result<Value, Invalid> {
     let number = |key: &str| settings[key].as_int().map_or(settings[key].clone(), Value::from);
+    let flag = |key: &str| settings[key].str().parse::<bool>().map_or(settings[key].clone(), Value::from);
     let some = |value: Value| Some(value).filter(Value::has_children);
     let rule = map! {
-        "podSecurity" => some(map! {"level" => &settings["podSecurity"], "runAsUser" => number("runAsUser")}),
-        "probes" => some(map! {"readiness" => &settings["probes"]}),
+        "podSecurity" => some(map! {
+            "level" => &settings["podSecurity"],
+            "runAsUser" => number("runAsUser"),
+            "assumeNonRoot" => flag("assumeNonRoot"),
+        }),
+        "probes" => some(map! {"readiness" => &settings["probes"], "guess" => flag("guess")}),
         "podDisruptionBudget" => some(map! {
             "minAvailable" => number("minAvailable"),
             "maxUnavailable" => number("maxUnavailable"),

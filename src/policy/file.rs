@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::decode::Invalid;
 use crate::error::Error;
 use crate::files::Purpose;
+use crate::report::{Finding, Id};
 use crate::source::Source;
 use crate::value::{Value, map};
 use crate::yaml::{self, Cursor};
@@ -39,15 +40,23 @@ impl PolicyFile {
         Self::new(Source::new(name, text), &folder.join(key), folder)
     }
 
-    pub(super) fn is_blank(&self) -> bool {
-        self.source.text.trim_start_matches('\u{feff}').trim_ascii().is_empty()
-    }
-
     /// A key may have the name of a file and another text.
     fn is(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|file| file.source.text.trim_start_matches('\u{feff}'));
         self.real_path == other.real_path && ours == theirs
     }
+}
+
+/// Taking such a file for one that says nothing would undo, at the next upgrade, all that it used to say.
+pub fn check_is_not_blank(source: &Source) -> Result<(), Error> {
+    if source.is_blank() {
+        return Err(Finding::error(
+            Id::EmptyPolicy,
+            format!("{} is empty, as a command that failed leaves it", source.name),
+        )
+        .into());
+    }
+    Ok(())
 }
 
 /// The kubelet's own entries there start with a dot.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::Policy;
 use super::document::PolicyDocument;
-use super::file::{NamedBy, PolicyFile};
+use super::file::{NamedBy, PolicyFile, check_is_not_blank};
 use super::written::{API_VERSION, KIND};
 use crate::decode::{Invalid, Within};
 use crate::error::Error;
 use crate::k8s::{Cluster, resource};
-use crate::report::{Finding, Id};
+use crate::report::Id;
 use crate::source::Source;
 use crate::yaml::{self, Cursor, Dialect};
 
@@ -40,16 +40,14 @@ impl Policy {
         if config_map.is_none() {
             self.sources.push(file.source.clone());
         }
-        if file.is_blank() {
-            self.notes.push(Finding::note(Id::EmptyPolicy, format!("the policy {} is empty", file.source.name)));
-        }
+
         self.files.enter(file, named_by);
         self.add_documents(&file.source, &file.folder, config_map)?;
         self.files.leave();
         Ok(())
     }
 
-    /// Takes in each Policy or ConfigMap of a text. A text with none is a policy that does nothing.
+    /// Takes in each Policy or ConfigMap of a text. A text with only comments is a policy that does nothing.
     pub fn add_source(&mut self, source: &Arc<Source>, folder: &Path) -> Result<(), Error> {
         self.sources.push(source.clone());
         self.add_documents(source, folder, None)
@@ -62,6 +60,7 @@ impl Policy {
         folder: &Path,
         config_map: Option<Cursor<'_>>,
     ) -> Result<(), Error> {
+        check_is_not_blank(source)?;
         let documents =
             yaml::read(source, Dialect::Kubectl).map_err(|error| Error::of_yaml(Id::InvalidPolicy, error))?;
         self.is_given |= documents.iter().all(|document| document.value().is_null());

@@ -18,6 +18,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+pub use images::NamedLock;
+pub use load::BUILT_IN;
+pub use patches::{PatchEntry, Recipient};
+pub use written::{API_VERSION, GROUP, KIND};
+
 use crate::checks::quotas::Quota;
 use crate::images::Images;
 use crate::k8s::{Cluster, Kinds};
@@ -26,12 +31,7 @@ use crate::report::Finding;
 use crate::rules::{FileNumber, Rule, Scope, Waiver, WrittenKey};
 use crate::source::{Location, Source};
 use crate::target::Target;
-use crate::value::Value;
-
-pub use images::NamedLock;
-pub use load::BUILT_IN;
-pub use patches::{PatchEntry, Recipient};
-pub use written::{API_VERSION, GROUP, KIND};
+use crate::value::{Text, Value};
 
 #[derive(Clone, Debug)]
 pub struct ExtraObject {
@@ -132,6 +132,19 @@ impl Policy {
         let extras = (!self.extra_objects.is_empty()).then_some("extraObjects");
         let totals = self.quotas.iter().any(Quota::has_total).then_some("total");
         generating.chain(extras).chain(totals).collect()
+    }
+
+    /// Each name that stands in a list of `containers` anywhere in it.
+    #[cfg(feature = "serve")]
+    pub fn container_names(&self) -> Vec<Text> {
+        fn collect(value: &Value, names: &mut BTreeSet<Text>) {
+            let listed = value["containers"].items().iter().filter_map(|item| item["name"].or(item).as_text());
+            names.extend(listed.filter(|name| *name != "*").cloned());
+            value.entries().iter().map(|(_, inner)| inner).chain(value.items()).for_each(|inner| collect(inner, names));
+        }
+        let mut names = BTreeSet::new();
+        self.said.iter().for_each(|said| collect(said, &mut names));
+        names.into_iter().collect()
     }
 
     /// Whether it may read or change more of an object that is no workload than its metadata.

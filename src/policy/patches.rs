@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Policy;
 use super::document::PolicyDocument;
+use super::file::check_is_not_blank;
 use super::written::{self, Spec};
 use crate::decode::{Invalid, Within};
 use crate::error::Error;
@@ -20,6 +21,7 @@ use crate::yaml::{self, Dialect};
 #[derive(Clone, Debug)]
 pub struct PatchEntry {
     pub patch: Patch,
+    pub as_written: Value,
     pub recipient: Recipient,
     pub exclude: Vec<Target>,
     pub optional: bool,
@@ -35,6 +37,12 @@ impl PatchEntry {
             Recipient::Named(_) => None,
         };
         own.into_iter().chain(&self.exclude)
+    }
+
+    /// Whether the patch speaks of this label or annotation itself, as a key or in a pointer.
+    pub fn names(&self, key: &str) -> bool {
+        let text = self.as_written.to_string();
+        text.contains(key) || text.contains(&key.replace('/', "~1"))
     }
 
     pub fn selects_by_labels(&self) -> bool {
@@ -68,6 +76,7 @@ impl Policy {
                 let (optional, label) = (written.optional || spec.optional, document.label("patches", at));
                 self.patches.push(PatchEntry {
                     patch,
+                    as_written,
                     recipient,
                     exclude: written.exclude.clone(),
                     optional,
@@ -94,6 +103,7 @@ impl Policy {
                     let help = "the path starts from the policy's folder; a container sees no files";
                     refuse(Invalid::new(error.into_finding().message, help).at("path"))
                 })?;
+                check_is_not_blank(&source)?;
                 self.sources.push(source.clone());
                 Ok(source)
             }

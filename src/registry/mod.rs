@@ -11,14 +11,14 @@ mod threads;
 
 use std::collections::BTreeSet;
 
+use client::Client;
 pub use failure::ReadFailure;
 pub use layers::ReadProgress;
+use manifest::{Build, BuildFinder, Manifest};
+use threads::side_by_side;
 
 use crate::k8s::Image;
 use crate::lock::{Known, Platform};
-use client::Client;
-use manifest::{Build, BuildFinder, Manifest};
-use threads::side_by_side;
 
 /// How many images are looked up at a time. That is mostly waiting.
 const LOOKUPS: usize = 8;

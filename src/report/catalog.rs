@@ -80,9 +80,9 @@ catalog! {
     "The variable is read only where no flag names a policy, so the one that it names doesn't apply to this run."
     "if it should, name it in `extends`, or in a `--config` before the others";
 
-    EmptyPolicy "empty-policy" Input kept "A policy file is empty"
-    "It changes nothing. A shell leaves such a file behind when a command like `caulk try > proven.yaml` fails."
-    "make the file again; if it is meant to be empty, put a comment in it";
+    EmptyPolicy "empty-policy" Input kept "A file of the policy is empty"
+        "A shell leaves such a file behind when a command like `caulk try > proven.yaml` fails, and an upgrade with it would lose its hardening."
+        "make the file again; if it is meant to be empty, put a comment in it";
 
     EmptyInput "empty-input" Input "There is nothing to check"
     "The command before caulk has most likely failed, and a shell passes that over unless `pipefail` is set."
@@ -152,35 +152,44 @@ catalog! {
     "An operator's resource takes only some of a pod's settings, and each kind of workload only some update strategies. caulk writes no field that would be dropped, or would remove an operator's own defaults."
     "leave this kind out of the rule with `exclude`, or use its own field with a patch";
 
-    MetadataKept "metadata-kept" Input "`metadata` leaves a label or annotation alone"
-    "Helm, kustomize, kpt and caulk know their objects by these, and Helm runs its hooks by them."
-    "leave it out of `metadata`; a patch can change a hook's annotations";
+    StrategyKept "strategy-kept" Input "A workload keeps the chart's type of strategy"
+        "A chart says `Recreate` or `OnDelete` when its pods can't be replaced one by one, and `rollingUpdate` only tunes a rolling update."
+        "to replace the chart's choice, add `type: RollingUpdate` to `strategy`";
+    SurgeBlocked "surge-blocked" Change "A rollout's new pod needs what the old one holds"
+        "A claim that attaches to one node, or a port of the node, is free only once the old pod has gone. That may in turn wait for the new pod."
+        "give it `strategy: {type: Recreate}`, or `rollingUpdate: {maxSurge: 0, maxUnavailable: 1}`";
+    MetadataKept "metadata-kept" Input "A label or annotation is left alone"
+        "Helm, kustomize, kpt and caulk know their objects by these, and Helm runs its hooks by them. Others keep an object from being deleted."
+        "leave it out of `metadata`; a patch can change a hook's annotations";
 
     ObjectRemoved "object-removed" Change "The policy removes an object"
-    "Helm deletes from the cluster what an upgrade no longer has. It is a warning for a claim, a Namespace or a CRD, which take data with them."
-    "make sure that the cluster can do without it";
+        "Helm deletes from the cluster what an upgrade no longer has. It is a warning for an object that takes data with it, such as a claim, a Namespace or a database."
+        "to keep an installed one, first upgrade with the annotation `helm.sh/resource-policy: keep`, set with `metadata`";
+    StorageDropped "storage-dropped" Change "A pod loses a claim"
+        "The program starts without its data, and what it writes in that place may go with the pod."
+        "keep the volume and its mount, or accept this with `ignore` if the data isn't needed";
 
     AlreadyRemoved "already-removed" Input "What `remove` names isn't there"
     "kpt feeds caulk its own output, in which it is gone already. Otherwise the name is wrong, or the chart has dropped it. A flag inside a shell script isn't found."
     "check the name, and leave it out if the chart has dropped it";
 
-    FlagRemoved "flag-removed" Change "Removing a flag changed more than the flag"
-    "A manifest doesn't tell whether the word after a flag is its value. A container whose last argument goes runs the image's own command."
+    FlagRemoved "flag-removed" Change "Removing a flag may take more than the flag"
+        "A manifest doesn't tell whether the word after a flag is its value or a subcommand, so it is an error if the policy doesn't either. A number is taken for a value. A container whose last argument goes runs the image's own command."
     "check the result with `caulk diff`, or write the full `args` with `podTemplate`";
 
     StrategyUpgrade "strategy-upgrade" Change "A live object may refuse the new strategy"
     "The API server gave the live object a default `rollingUpdate`, and refuses it beside another type. Server-side apply, which Helm 4 uses, leaves such a default in place."
     "change the live object once with `kubectl patch`, before the upgrade; a first install needs nothing";
 
-    NoRestart "no-restart" Change "A patch changes data that running pods have read"
-    "Pods read variables once, and many programs their files too. A chart's own checksum is taken before the patch."
-    "set `restartOnChange: true`";
+    NoRestart "no-restart" Change "Pods won't restart when their data changes"
+        "Pods read variables once, and many programs their files too. A chart's own checksum is taken before any patch, and with `OnDelete` no checksum replaces a pod."
+        "set `restartOnChange: true`";
 
     MalformedWorkload "malformed-workload" Input "A workload doesn't have the shape of its kind"
     "A field that caulk would fill is missing or holds another type of value, and filling never overrides."
     "mend the chart or patch the field; for a custom kind, check its paths in `workloadKinds`";
 
-    InvalidResult "invalid-result" Input "The policy would make a valid workload invalid"
+    InvalidResult "invalid-result" Input "The policy would make a valid object invalid"
     "The API server would refuse the result, or its pods could not start."
     "change the policy, or narrow its target";
 
@@ -192,9 +201,12 @@ catalog! {
     "A namespace that enforces the level takes the workload and then refuses its pods. caulk never takes away what a chart asks for. It is an error with `enforce: true`, or where a Namespace in the input enforces the level."
     "turn off what stands in the way with the chart's values or `podTemplate`, or accept the control in `waivers`, with a reason";
 
-    ImageUserUnknown "image-user-unknown" Change "runAsNonRoot was set without a known user"
-    "The kubelet refuses to start the container if its image runs as root or names its user by a word. A program with file capabilities fails too. Only a lock tells caulk which it is."
-    "read the images with `caulk lock` and name its file in the policy's `lock`, or set `assumeNonRoot: false`";
+    ImageUserUnknown "image-user-unknown" Change "Nothing shows that an image works without root"
+        "With `runAsNonRoot`, the kubelet refuses an image that runs as root or names its user by a word, and a program with file capabilities fails once those are dropped. Only a lock tells which it is. It is an error unless the policy has `assumeNonRoot` or `runAsUser`."
+        "to find out, run `caulk lock` and add `lock: caulk.lock` to the policy; to accept the bet, add `ignore: [image-user-unknown]`";
+    CapabilitiesKept "capabilities-kept" Change "A container with an unknown image keeps its capabilities"
+        "A UID in the manifest doesn't show that the program carries no file capability and starts no setuid helper. With `assumeNonRoot: false`, caulk takes no such risk."
+        "read the image with `caulk lock`, or give the workload `podSecurity: {assumeNonRoot: true}`";
 
     ImageUnlocked "image-unlocked" Input "An image is missing from the lock"
     "A new version of a chart brings new images. Without their facts it would quietly lose its hardening or its pins."
@@ -205,7 +217,7 @@ catalog! {
     "add a mirror for it to `registries.mirrors`, or replace it with `images`";
 
     ImageNotMoved "image-not-moved" Input "An image is named where caulk doesn't rewrite it"
-    "A program may start pods with an image from its configuration. caulk can't be sure how it reads a text, or a name without a registry."
+    "A program may start pods with an image from its configuration. caulk rewrites a value only where it can tell that pods pull just that."
     "if pods pull it, change it with the chart's values or a patch";
 
     RootConfined "root-confined" Change "A container that may run as root loses its capabilities"
@@ -216,9 +228,15 @@ catalog! {
     "The kernel refuses to run such a program once its capabilities are dropped, and `restricted` allows only NET_BIND_SERVICE."
     "use an image without them, or ask only `level: baseline` of this workload";
 
-    UserReplaced "user-replaced" Change "The policy's UID replaces the image's own user"
-    "A chart that sets `runAsNonRoot` and no UID counts on the user of its image, whose files, home and passwd entry another UID lacks."
-    "lock the image with `caulk lock`, so that it keeps its user, or give `runAsUser` only to the workloads that need it";
+    UserReplaced "user-replaced" Change "The policy sets a UID that nothing vouches for"
+        "The image's files, home and passwd entry are made for its own user. As another, the program may not start, or may fail later."
+        "run `caulk lock`, so that an image with a user keeps it, and `caulk try` for the rest; to accept the bet, add `ignore: [user-replaced]`";
+    ReadOnlyUnproven "read-only-unproven" Change "The policy sets a read-only root that no trial has run with"
+        "Neither a manifest nor an image says where a program writes, and many fail at the first path that they can't."
+        "`caulk try` finds the paths that must stay writable; to accept the bet, add `ignore: [read-only-unproven]`";
+    PullSecretsLost "pull-secrets-lost" Change "A pod stops inheriting the pull secrets of its account"
+        "A pod gets those of its ServiceAccount only while it has none of its own. Without them, its image may not be pulled."
+        "list the account's secrets in the policy too, or pass the account with `--existing`; if it has none, add `ignore: [pull-secrets-lost]`";
 
     CannotStart "cannot-start" Change "The lock shows that a container won't start"
     "Admission takes the pod, and then the kubelet refuses its user, or the kernel its program."
@@ -229,7 +247,7 @@ catalog! {
     "set the field on the containers, with the name `\"*\"`, or use `podSecurity`, which does so";
 
     VolumeOwnership "volume-ownership" Change "A UID was set on a pod whose files may be another user's"
-    "Files that are on the volume already may belong to another user. caulk adds no fsGroup, since one rewrites the mode of every file."
+    "A new disk belongs to root, and an old one to the user that wrote it. caulk adds no fsGroup, since one rewrites the mode of every file. It is an error if a rule without a target gives the UID, and the pod has no fsGroup."
     "use the UID that owns the data, or set `fsGroup` with `podDefaults`";
 
     PrivilegedPort "privileged-port" Change "A container without capabilities listens below port 1024"
@@ -242,7 +260,7 @@ catalog! {
 
     ProbeGuessed "probe-guessed" Change "A probe is a guess"
     "A declared port need not be bound: some programs open it only once they are configured. A pod whose probe never passes is never ready."
-    "prove it on a test cluster with `caulk try`, write the probe out, or turn guessing off with `probes: {guess: false}`";
+    "prove it on a test cluster with `caulk try`, write the probe out, or leave out `guess: true`";
 
     TrialOutdated "trial-outdated" Input kept "A workload's image is not the one that its settings were tried with"
     "A UID, a mount or a set of capabilities that suits one image can keep another from starting."
@@ -254,7 +272,7 @@ catalog! {
 
     ProbeSkipped "probe-skipped" Input "A container gets no probe"
     "A wrong probe takes a healthy pod out of service, so caulk never invents an HTTP path or a command, and leaves out what a TCP check would misjudge."
-    "if it should have one, write the probe out in a rule with `target` and `containers`";
+    "if it should have one, write it out in a rule with `target` and `containers`, like `probes: {readiness: {tcpSocket: {port: 8080}}}`";
 
     DefaultSkipped "default-skipped" Input "A default was left out"
     "It conflicts with what the chart or an object around it set, so the pod would have been refused, or might not have run."
@@ -368,9 +386,9 @@ catalog! {
     "kpt feeds a function its own output, so appending again would grow the list on every run."
     "nothing needs doing";
 
-    ReferenceBroken "reference-broken" Change "An object uses one that the policy removes or renames"
-    "Unless the cluster has one of that name from elsewhere, the pod will be refused or won't start."
-    "remove the reference too, or accept this with `ignore` if the object comes from elsewhere";
+    ReferenceBroken "reference-broken" Change "An object needs something that the policy removes, renames or relabels"
+        "It names or selects that. Unless the cluster has a match from elsewhere, a pod won't start, requests go nowhere, or pods go unwatched."
+        "change or remove this reference too, or accept this with `ignore` if what it needs comes from elsewhere";
 
     HookTooEarly "hook-too-early" Change "A hook needs an object that is created after it"
     "Helm and Argo CD run such a hook before they create the rest of the release, so the first install hangs on it."

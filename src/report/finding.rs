@@ -41,6 +41,8 @@ pub struct Finding {
     pub related: Option<Box<Location>>,
     /// Whether it needs no decision, and so is only counted unless all is asked for.
     pub is_routine: bool,
+    /// Whether the policy has yet to say what it wants here. `ignore` is no answer to that.
+    pub awaits_a_choice: bool,
 }
 
 /// The object that a finding is about.
@@ -73,6 +75,7 @@ impl Finding {
             location: None,
             related: None,
             is_routine: false,
+            awaits_a_choice: false,
         }
     }
 
@@ -98,6 +101,11 @@ impl Finding {
     #[must_use]
     pub fn routine(self) -> Self {
         Self { is_routine: self.severity == Severity::Info, ..self }
+    }
+
+    #[must_use]
+    pub fn awaiting_a_choice(self) -> Self {
+        Self { awaits_a_choice: true, ..self }
     }
 
     #[must_use]

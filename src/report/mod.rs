@@ -13,13 +13,12 @@ pub mod sarif;
 pub mod terminal;
 mod workload;
 
-use serde::Serialize;
-
 pub use catalog::{About, Id};
 pub use change::{Basis, Cause, Change, differing_paths, fields};
 pub use copied_secrets::hide_copied_secrets;
 pub use exemption::{EntryNumber, Exemption, Means};
 pub use finding::{Finding, Severity};
+use serde::Serialize;
 pub use workload::WorkloadSummary;
 
 use crate::k8s::Workload;

@@ -16,8 +16,8 @@ pub fn pair(before: &Value, after: &Value) -> (Value, Value) {
 /// Where a Secret has its values. kubectl keeps a copy of the whole object in the annotation.
 pub(super) const PLACES: [&[&str]; 3] =
     [&["data"], &["stringData"], &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]];
-const OLD: &str = "(hidden)";
-const NEW: &str = "(hidden, new)";
+pub const OLD: &str = "(hidden)";
+pub const NEW: &str = "(hidden, new)";
 
 /// The values that two states of a Secret hold, as the text that they would be in a label.
 pub(super) fn values(before: &Value, after: &Value) -> HashSet<Text> {

@@ -40,6 +40,7 @@ pub struct Editor<'p, 'r> {
     rules: Text,
     /// The names of the containers that were added, each with the key that did it.
     added_containers: Vec<(&'static str, Value)>,
+    reserved_volume_names: Vec<Text>,
 }
 
 impl<'p, 'r> Editor<'p, 'r> {
@@ -61,6 +62,7 @@ impl<'p, 'r> Editor<'p, 'r> {
             id: "",
             rules: Text::default(),
             added_containers,
+            reserved_volume_names: Vec::new(),
         }
     }
 
@@ -112,11 +114,6 @@ impl<'p, 'r> Editor<'p, 'r> {
     /// The workload as it is now. The copy is cheap, and later changes don't show in it.
     pub fn snapshot(&self) -> Workload<'p> {
         self.workload.clone()
-    }
-
-    /// The workload as the chart, the patches and the overrides have it.
-    pub fn before_fills(&self) -> &Workload<'p> {
-        self.before_fills.as_ref().unwrap_or(&self.workload)
     }
 
     /// Writes `value` at `path`, or removes the field if `value` is null.
@@ -179,6 +176,20 @@ impl<'p, 'r> Editor<'p, 'r> {
         self.append(&self.workload.spec_path(&[role.list()]), [container], "the policy adds this container");
     }
 
+    /// Keeps later keys from giving these names to volumes of their own, which a second run would then remove.
+    pub fn reserve_volume_names(&mut self, names: &[Text]) {
+        self.reserved_volume_names.extend_from_slice(names);
+    }
+
+    /// Whether the policy removes any volume of this name, or has removed the chart's.
+    pub fn is_removed_volume(&self, name: &str) -> bool {
+        let has_it = |workload: &Workload<'_>| {
+            workload.volumes().iter().any(|it| it["name"].str() == name && it["emptyDir"].is_null())
+        };
+        self.reserved_volume_names.iter().any(|reserved| reserved == name)
+            || self.surroundings.release.original_of(&self.workload).is_some_and(|given| has_it(&given))
+    }
+
     pub fn tell(&mut self, path: Path, finding: Finding) {
         self.report.add(finding.about(self.workload.id, &self.workload.value, path));
     }
@@ -232,7 +243,8 @@ impl<'p, 'r> Editor<'p, 'r> {
         let is_there = |finding: &Finding| finding.subject.as_ref().is_some_and(|subject| is_taken(&subject.path));
         self.report.findings.retain(|finding| finding.id.about() == About::Input || !is_there(finding));
         for (path, why) in taken {
-            self.tell(path.clone(), Finding::warning(Id::DefaultSkipped, format!("`{path}` isn't filled: {why}")));
+            let shown = self.workload.kind.layout.map_or_else(|| path.clone(), |layout| layout.real_path(&path));
+            self.tell(path, Finding::warning(Id::DefaultSkipped, format!("`{shown}` isn't filled: {why}")));
         }
         let (now, key) = (self.workload.object(), self.id);
         self.report.changes.retain_mut(|change| {

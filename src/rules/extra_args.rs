@@ -87,10 +87,7 @@ impl ExtraArgs {
     }
 
     fn are_last_of(&self, args: &[Value], release: &Release<'_>) -> bool {
-        // An earlier run may have moved an image in them to its mirror.
-        let is_same = |(own, extra): (&Value, &String)| {
-            own.str() == extra || release.images.mirrored_word(extra).is_some_and(|moved| moved == own.str())
-        };
+        let is_same = |(own, extra): (&Value, &String)| release.images.may_have_rewritten(extra, own.str());
         args.len() >= self.0.len() && args.iter().rev().zip(self.0.iter().rev()).all(is_same)
     }
 

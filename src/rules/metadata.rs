@@ -10,7 +10,7 @@ use super::layers::Layers;
 use super::object_editor::ObjectEditor;
 use super::switch::Setting;
 use crate::decode::{self, Invalid, Within};
-use crate::k8s::{bookkeeping, names};
+use crate::k8s::{bookkeeping, keeping, names};
 use crate::report::{Finding, Id};
 use crate::value::{Finder, MapEditor, Path, Text, Value};
 
@@ -37,6 +37,18 @@ impl<'de> Deserialize<'de> for Edits {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Value::deserialize(deserializer).map(|values| Self { clears: values.is_null(), values })
     }
+}
+
+impl Edits {
+    fn names(&self, key: &str) -> bool {
+        self.values.entries().iter().any(|(own, _)| own == key)
+    }
+}
+
+/// The warning for a label or annotation that a change of them all would have taken along.
+pub fn kept_from_deletion(path: &Path) -> Finding {
+    let message = format!("`{path}` is left as it is, since it keeps the object and its data from being deleted");
+    Finding::warning(Id::MetadataKept, message).help("to remove it all the same, name it, with the value `null`")
 }
 
 /// For a mapping of labels, or of annotations, which may have any value.
@@ -91,6 +103,10 @@ impl Key for Metadata {
             let message =
                 format!("`{path}` is left as it is, since Helm, the host or caulk keeps track of the object by it");
             editor.tell(path, Finding::warning(Id::MetadataKept, message));
+        }
+        let is_named = |key: &str| [&settings.labels, &settings.annotations].iter().any(|edits| edits.names(key));
+        for path in keeping::restore(&mut object, editor.object(), is_named) {
+            editor.tell(path.clone(), kept_from_deletion(&path));
         }
         editor.replace(object, "the policy sets this");
     }

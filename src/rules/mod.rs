@@ -30,14 +30,20 @@ mod waiver;
 
 use std::borrow::Cow;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
+use easing::History;
 pub use easing::{Easing, Way};
+use editor::Editor;
 pub use editor::{Fills, Mended};
 pub use generator::{Destination, Generated};
+use key::{Declaration, Key};
 pub use key::{Effect, Reach, Shortfall};
+use layers::Layers;
+pub use metadata::kept_from_deletion;
+use object_editor::ObjectEditor;
+use schemars::JsonSchema;
 pub use scope::{FileNumber, Scope};
+use serde::Deserialize;
+use switch::{Setting, Switch};
 pub use tried_with::TriedWith;
 pub use waiver::{Waiver, Waivers};
 
@@ -47,12 +53,6 @@ use crate::release::Release;
 use crate::report::{Id, Report};
 use crate::surroundings::Surroundings;
 use crate::value::{Path, Value};
-use easing::History;
-use editor::Editor;
-use key::{Declaration, Key};
-use layers::Layers;
-use object_editor::ObjectEditor;
-use switch::{Setting, Switch};
 
 /// One item of `rules`: whom it is for, and what it says.
 #[derive(Clone, Debug, JsonSchema)]
@@ -299,6 +299,26 @@ pub fn ignoring<'p>(rules: impl DoubleEndedIterator<Item = &'p Rule>, id: Id) ->
     let last_first = rules.rev().filter_map(|rule| Some((&rule.scope, rule.keys.ignore.as_ref()?.setting())));
     let mut since_false = last_first.map_while(|(scope, ignore)| Some((scope, ignore?)));
     since_false.find(|(_, ignore)| ignore.0.contains(&id)).map(|(scope, _)| scope)
+}
+
+/// Whether a trial has run the workload that these rules are for.
+pub fn is_tried(rules: &[&Rule]) -> bool {
+    layers(rules, |keys| &keys.tried_with).for_workload().is_some()
+}
+
+/// The first rule under which a pod would be refused for an image that no lock describes.
+pub fn lacking_a_bet(all: &[Rule]) -> Option<&Scope> {
+    let target = |rule: &Rule| rule.scope.target.as_ref().map(ToString::to_string);
+    let asking = all.iter().filter(|rule| asked(&rule.keys.pod_security).is_some());
+    asking.map(|rule| (rule, target(rule))).find_map(|(rule, own_target)| {
+        let is_beside = |other: &&Rule| {
+            let is_for_its_containers =
+                other.scope.containers.is_none() || other.scope.containers == rule.scope.containers;
+            is_for_its_containers && (other.scope.target.is_none() || target(other) == own_target)
+        };
+        let switches = all.iter().filter(is_beside).filter_map(|other| other.keys.pod_security.as_ref());
+        layers::resolve(switches)?.lack_a_bet().then_some(&rule.scope)
+    })
 }
 
 /// Whether the last word of the rules is that no rule may change the object.

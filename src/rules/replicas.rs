@@ -10,8 +10,7 @@ use super::switch::Setting;
 use crate::decode::Invalid;
 use crate::k8s::Class;
 use crate::report::{Finding, Id};
-use crate::value::Text;
-use crate::value::{Path, Value};
+use crate::value::{Path, Text, Value};
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -62,7 +61,7 @@ impl Key for Replicas {
                 path,
                 Finding::warning(Id::ReplicasLowered, format!("replicas go down from {current} to {wanted}")),
             );
-        } else if wanted > current && (workload.is("StatefulSet") || workload.has_persistent_volume()) {
+        } else if wanted > current && (workload.is("StatefulSet") || workload.claims().next().is_some()) {
             let state =
                 if workload.is("StatefulSet") { "a StatefulSet" } else { "pods that share a persistent volume" };
             let message = format!("replicas go up from {current} to {wanted}, on {state}");

@@ -11,13 +11,12 @@ use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
 use super::switch::Setting;
 use super::waiver::Waivers;
-use crate::k8s::{Class, Name, Workload, references};
+use crate::checks::upgrade;
+use crate::k8s::{Class, Name, Workload, references, resource};
 use crate::report::{Finding, Id, Report};
 use crate::surroundings::{Config, Surroundings};
 use crate::value::Value;
 use crate::words;
-
-const ANNOTATION: &str = "caulk.dev/config-checksum";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,11 +45,16 @@ impl Key for RestartOnChange {
         let mut all = Sha256::new();
         used.iter().for_each(|(_, config)| all.update(config.checksum()));
         let checksum = words::hex(&all.finalize());
-        let path = workload.template_path.keys(&["metadata", "annotations", ANNOTATION]);
+        let path = workload.template_path.keys(&["metadata", "annotations", resource::CHECKSUM]);
         let names = words::list(used.iter().map(|(name, _)| name), 3);
-        match used.is_empty() {
-            true => editor.set(&path, Value::Null, "its pods use no ConfigMap or Secret of the input"),
-            false => editor.set(&path, checksum, format_args!("its pods restart when the data of {names} changes")),
+        if used.is_empty() {
+            return editor.set(&path, Value::Null, "its pods use no ConfigMap or Secret of the input");
+        }
+        editor.set(&path, checksum, format_args!("its pods restart when the data of {names} changes"));
+        if let Some(reason) = upgrade::reason_to_wait(&workload).filter(|_| workload.replicas() > 0) {
+            let message = format!("a new checksum won't restart its pods when the data of {names} changes: {reason}");
+            let help = "delete its pods yourself after such a change, or leave it out of the rule";
+            editor.tell(path, Finding::warning(Id::NoRestart, message).help(help));
         }
     }
 
@@ -84,6 +88,7 @@ fn is_restarted(workload: &Workload<'_>) -> bool {
 
 /// In an order that doesn't depend on where the pod names them.
 fn configs<'s>(workload: &Workload<'_>, surroundings: &'s Surroundings<'_>) -> Vec<(Name, Config<'s>)> {
-    let names: BTreeSet<Name> = references::of_pod(workload).into_iter().map(|reference| reference.to).collect();
+    let names: BTreeSet<Name> =
+        references::of_pod(workload).iter().filter_map(|reference| reference.name().cloned()).collect();
     names.into_iter().filter_map(|name| Some((name.clone(), surroundings.config(workload, name)?))).collect()
 }

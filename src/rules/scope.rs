@@ -49,8 +49,12 @@ pub struct Scope {
 impl Scope {
     pub const NAMES: &[&str] = &["name", "target", "exclude", "containers", "optional", "skip", "locked"];
 
+    pub fn place(&self, key: &str) -> Option<&Location> {
+        self.places.iter().find(|(name, _)| name == key).map(|(_, place)| place)
+    }
+
     pub fn place_of(&self, key: &str) -> Option<Location> {
-        self.places.iter().find(|(name, _)| name == key).map(|(_, place)| place.clone())
+        self.place(key).cloned()
     }
 
     /// How a message that has no second place names a locked rule.

@@ -8,8 +8,9 @@ use super::editor::Editor;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
 use super::switch::Setting;
+use crate::checks::upgrade;
 use crate::decode::{Invalid, Within};
-use crate::k8s::{Count, Workload, names, resource};
+use crate::k8s::{Count, resource};
 use crate::report::{Finding, Id, Severity};
 use crate::value::{Path, Text, Value, map};
 
@@ -20,7 +21,7 @@ const ROLLING: &str = "rollingUpdate";
 pub struct Strategy {
     /// `Recreate` is for Deployments, and `OnDelete` for StatefulSets and DaemonSets.
     r#type: Option<Type>,
-    /// Laid over the chart's. It implies the type `RollingUpdate`.
+    /// Laid over the chart's. Without `type`, a workload that doesn't roll keeps its own strategy.
     rolling_update: Option<RollingUpdate>,
 }
 
@@ -120,7 +121,7 @@ impl Setting for Strategy {
 
     /// No strategy is stricter than another, so any other value counts.
     fn below(&self, floor: &Self) -> Vec<Text> {
-        if self.chosen_type() != floor.chosen_type() {
+        if self.chosen_type() != floor.chosen_type() || floor.r#type.is_some() && self.r#type.is_none() {
             return vec!["type".into()];
         }
         let [ours, theirs] =
@@ -138,7 +139,7 @@ impl Setting for Strategy {
             (earlier, later) => later.clone().or(earlier),
         };
         *self = Self {
-            r#type: later.r#type,
+            r#type: later.r#type.or(self.r#type.filter(|earlier| *earlier == Type::RollingUpdate)),
             rolling_update: rolling.filter(|_| later.chosen_type() == Type::RollingUpdate),
         };
     }
@@ -181,13 +182,25 @@ impl Key for Strategy {
 
         let path = Path::of(&["spec", accepted.field]);
         let held = workload.value.at(&path);
+        if wanted.r#type.is_none() && held["type"].str() == accepted.other_type.name() {
+            let message =
+                format!("it keeps the chart's `{}`, which `{ROLLING}` doesn't apply to", accepted.other_type.name());
+            return editor.tell(path, Finding::note(Id::StrategyKept, message));
+        }
         let chosen = match new_type {
             Type::RollingUpdate => with_tunings(held, &tunings, accepted),
             _ => held.without(ROLLING),
         };
         editor.set(&path, chosen.with("type", new_type.name()), "the policy sets the strategy");
-        if !editor.surroundings.release.situation.is_live && has_a_live_default(held, new_type, accepted) {
-            editor.tell(path, upgrade_warning(&workload, new_type, accepted));
+        let is_at_risk = upgrade::leaves_a_default(accepted.kind, held, new_type.name());
+        // Where the live object is in sight, the preview of the upgrade tells for sure.
+        let release = editor.surroundings.release;
+        if is_at_risk && !release.situation.is_live && !release.sees_live_workloads() {
+            let under = if new_type == Type::Recreate { "Helm 4 or another server-side apply" } else { "Helm 3 or 4" };
+            let message =
+                format!("if it is installed already, an upgrade to `{}` fails under {under}", new_type.name());
+            let help = upgrade::command_that_clears(&editor.workload().value, &path).unwrap_or_default();
+            editor.tell(path, Finding::warning(Id::StrategyUpgrade, message).help(help));
         }
     }
 }
@@ -213,26 +226,4 @@ fn with_tunings(held: &Value, tunings: &Value, accepted: &KindStrategies) -> Val
         }
     }
     if rolling.is_set() { held.with(ROLLING, rolling) } else { held.clone() }
-}
-
-/// Whether an object that was installed with `held` has a `rollingUpdate` that no manifest owns, and so no upgrade removes.
-fn has_a_live_default(held: &Value, new: Type, accepted: &KindStrategies) -> bool {
-    match (accepted.kind, new) {
-        ("Deployment", Type::Recreate) => held["type"].str() != new.name() && !held[ROLLING].has_children(),
-        ("StatefulSet", Type::OnDelete) => held["type"].is_null() && !held[ROLLING].has_children(),
-        _ => false,
-    }
-}
-
-fn upgrade_warning(workload: &Workload<'_>, new: Type, accepted: &KindStrategies) -> Finding {
-    let under = if new == Type::Recreate { "Helm 4 or another server-side apply" } else { "Helm 3 or 4" };
-    let message = format!("if it is installed already, an upgrade to `{}` fails under {under}", new.name());
-    let patch = format!(r#"{{"spec":{{"{}":{{"type":"{}","{ROLLING}":null}}}}}}"#, accepted.field, new.name());
-    // A name that isn't a valid one must not get into a command that someone will paste.
-    let name = Some(workload.name()).filter(|name| names::is_dns_subdomain(name)).unwrap_or("NAME");
-    let help = format!(
-        "first run, once: kubectl patch {} {name} --type merge --patch '{patch}'",
-        accepted.kind.to_lowercase()
-    );
-    Finding::warning(Id::StrategyUpgrade, message).help(help)
 }

@@ -8,9 +8,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Keys;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
-use super::switch::Setting;
+use super::probes::Probes;
+use super::switch::{Setting, Switch};
 use super::waiver::Waivers;
 use crate::decode::{Invalid, Within};
 use crate::images::Knowledge;
@@ -32,6 +34,23 @@ impl TriedWith {
         match surroundings.release.images.knowledge(written) {
             Knowledge::Known(known) if !name.contains('@') => format!("{name}@{}", known.digest).into(),
             _ => name.into(),
+        }
+    }
+}
+
+impl Keys {
+    /// A rule with `triedWith` is evidence for its settings. Under `ignore` it lists the doubts that its trial answered.
+    pub fn take_trial_as_evidence(&mut self) {
+        if !matches!(self.tried_with, Some(Switch::Set(_))) {
+            return;
+        }
+        if let Some(Switch::Set(settings)) = &mut self.pod_security {
+            settings.is_tried = true;
+        }
+        if matches!(&self.ignore, Some(Switch::Set(ids)) if ids.0.contains(&Id::ProbeGuessed))
+            && let Switch::Set(settings) = self.probes.get_or_insert_with(|| Switch::Set(Probes::default()))
+        {
+            settings.is_guess_proven = true;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which PodSecurityPolicies of the input a ServiceAccount may use, by the RBAC of the input.
+//! What the RBAC of the input gives a ServiceAccount: any role, and the use of PodSecurityPolicies.
 
 use super::Surroundings;
 use crate::k8s::{Name, Scoped, Workload, resource};
@@ -19,7 +19,40 @@ pub struct Grant {
 /// Grants by the name of the account.
 pub(super) type GrantIndex = Scoped<Text, Grant>;
 
-impl Surroundings<'_> {
+/// The ids of bindings, by the name of the account.
+pub(super) type BindingIndex = Scoped<Text, usize>;
+
+impl<'a> Surroundings<'a> {
+    /// A binding that gives the workload's account rights, for which its pods need their token.
+    pub fn binding_of(&self, workload: &Workload<'_>) -> Option<&'a Value> {
+        let index = self.bindings.get_or_init(|| self.index_bindings());
+        let mut accounts = [workload.service_account(), EVERYONE].into_iter();
+        accounts
+            .find_map(|account| index.first(workload.namespace.as_deref(), account.into()))
+            .map(|&id| self.object(id))
+    }
+
+    fn index_bindings(&self) -> BindingIndex {
+        let mut index = BindingIndex::default();
+        let is_binding = |object: &Value| {
+            resource::group(object) == resource::RBAC_GROUP && resource::kind(object).ends_with("Binding")
+        };
+        for (id, binding) in self.all_objects().filter(|(_, object)| is_binding(object)) {
+            let (namespace, role) = (self.release.identity(binding).namespace(), &binding["roleRef"]);
+            let role = self.find_anywhere(namespace, resource::kind(role), role["name"].str());
+            // Admission checks the right to `use` a policy by the account's name, and needs no token for it.
+            let only_uses = |rule: &Value| rule["verbs"].strings().all(|verb| verb == "use");
+            if role.is_some_and(|role| role["aggregationRule"].is_null() && role["rules"].items().iter().all(only_uses))
+            {
+                continue;
+            }
+            for (home, account) in binding["subjects"].items().iter().filter_map(account) {
+                index.insert(if account == EVERYONE { home } else { home.or(namespace) }, account.into(), id);
+            }
+        }
+        index
+    }
+
     pub fn grants_to(&self, workload: &Workload<'_>) -> impl Iterator<Item = Grant> {
         let index = self.grants.get_or_init(|| index(self.release));
         let accounts = [workload.service_account(), EVERYONE];
@@ -75,6 +108,7 @@ fn account(subject: &Value) -> Option<(Option<&str>, &str)> {
     let name = subject["name"].str();
     match resource::kind(subject) {
         "ServiceAccount" => Some((Some(subject["namespace"].str()).filter(|namespace| !namespace.is_empty()), name)),
+        "User" => name.strip_prefix("system:serviceaccount:")?.split_once(':').map(|(home, name)| (Some(home), name)),
         "Group" if matches!(name, "system:serviceaccounts" | "system:authenticated") => Some((None, EVERYONE)),
         "Group" => Some((Some(name.strip_prefix("system:serviceaccounts:")?), EVERYONE)),
         _ => None,

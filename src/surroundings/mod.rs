@@ -16,17 +16,16 @@ mod workloads;
 
 use std::sync::{LazyLock, OnceLock};
 
-use foldhash::HashMap;
-
 pub use budgets::{Budget, Coverage, budget_of_each};
 pub use configs::{Config, data as config_data};
 pub use existing::Counterpart;
+use foldhash::HashMap;
 pub use grants::Grant;
 pub use images::{ImageOf, LockedImage};
 
-use crate::k8s::{Autoscaler, Name, PodIndex, Scoped, Selector, Version, Workload, resource};
+use crate::k8s::{Autoscaler, LabelIndex, Name, Scoped, Selector, Version, Workload, resource};
 use crate::release::Release;
-use crate::value::{NULL, Text, Value};
+use crate::value::Value;
 
 pub struct Surroundings<'a> {
     pub release: &'a Release<'a>,
@@ -34,7 +33,7 @@ pub struct Surroundings<'a> {
     existing: existing::ClusterObjects<'a>,
     /// The neighbours' workloads, and those of the release whose running pods have other labels than the next will.
     running: Vec<Workload<'a>>,
-    pods: OnceLock<PodIndex>,
+    pods: OnceLock<LabelIndex>,
     /// The ids of objects of built-in kinds.
     named: OnceLock<Scoped<Name, usize>>,
     limit_ranges: OnceLock<Scoped<(), usize>>,
@@ -43,6 +42,7 @@ pub struct Surroundings<'a> {
     services: OnceLock<services::ServiceIndex>,
     headless_services: OnceLock<services::ServiceIndex>,
     grants: OnceLock<grants::GrantIndex>,
+    bindings: OnceLock<grants::BindingIndex>,
     /// By the id of a ConfigMap or Secret.
     checksums: OnceLock<Vec<configs::Checksum>>,
     has_changed_configs: OnceLock<bool>,
@@ -65,6 +65,7 @@ impl<'a> Surroundings<'a> {
             services: OnceLock::new(),
             headless_services: OnceLock::new(),
             grants: OnceLock::new(),
+            bindings: OnceLock::new(),
             checksums: OnceLock::new(),
             has_changed_configs: OnceLock::new(),
             budget_ids: OnceLock::new(),
@@ -121,7 +122,8 @@ impl<'a> Surroundings<'a> {
         namespace: Option<&str>,
         selector: &Selector,
     ) -> impl Iterator<Item = &'s Workload<'s>> + use<'s, 'a> {
-        let places = self.pods.get_or_init(|| PodIndex::new(self.pod_owners())).candidates(namespace, selector);
+        let pods = || self.pod_owners().map(|workload| (workload.namespace.as_deref(), workload.template_labels()));
+        let places = self.pods.get_or_init(|| LabelIndex::new(pods())).candidates(namespace, selector);
         let own = self.workloads();
         places.map(|place| own.get(place).unwrap_or_else(|| &self.running[place - own.len()]))
     }
@@ -186,14 +188,15 @@ impl<'a> Surroundings<'a> {
 
     /// A claim that several pods of the workload share, although it attaches to one node.
     pub fn single_node_claim_of<'w>(&self, workload: &'w Workload<'_>) -> Option<&'w str> {
-        let is_for_one_node = |name: &&str| {
-            let claim = self.find_anywhere(workload.namespace.as_deref(), "PersistentVolumeClaim", name);
-            let modes = claim.map_or(&NULL, |claim| &claim["spec"]["accessModes"]);
-            modes.has_children() && modes.strings().all(|mode| mode.starts_with("ReadWriteOnce"))
-        };
-        let claims =
-            workload.volumes().iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_text());
-        claims.map(Text::as_str).find(is_for_one_node).filter(|_| self.replica_range(workload).1 > 1)
+        let claim = workload.claims().find(|name| self.attaches_to_one_node(workload, name) == Some(true));
+        claim.filter(|_| self.replica_range(workload).1 > 1)
+    }
+
+    /// `None` for a claim that is out of sight.
+    pub fn attaches_to_one_node(&self, workload: &Workload<'_>, claim: &str) -> Option<bool> {
+        let claim = self.find_anywhere(workload.namespace.as_deref(), "PersistentVolumeClaim", claim)?;
+        let modes = &claim["spec"]["accessModes"];
+        Some(modes.has_children() && modes.strings().all(|mode| mode.starts_with("ReadWriteOnce")))
     }
 
     pub fn autoscaler_of(&self, workload: &Workload<'_>) -> Option<Autoscaler<'a>> {

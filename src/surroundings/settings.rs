@@ -38,17 +38,17 @@ impl<'a> Surroundings<'a> {
         None
     }
 
-    /// The texts of the files that the pod mounts from ConfigMaps.
-    pub fn config_files_of(&self, workload: &Workload<'_>) -> Vec<&'a str> {
-        let mut files = Vec::new();
-        for volume in workload.volumes() {
-            for source in volume["projected"]["sources"].items().iter().chain([volume]) {
-                files.extend(
-                    self.config_data(&source["configMap"], workload).entries().iter().map(|(_, text)| text.str()),
-                );
-            }
-        }
-        files
+    /// The texts of the files that the container mounts from ConfigMaps.
+    pub fn config_files_of(&self, container: Container<'_>, workload: &Workload<'_>) -> Vec<&'a str> {
+        let mounts = container.value["volumeMounts"].items();
+        let is_mounted = |volume: &&Value| mounts.iter().any(|mount| mount["name"] == volume["name"]);
+        workload.volumes().iter().filter(is_mounted).flat_map(|volume| self.config_files_in(volume, workload)).collect()
+    }
+
+    pub fn config_files_in(&self, volume: &Value, workload: &Workload<'_>) -> Vec<&'a str> {
+        let sources = volume["projected"]["sources"].items().iter().chain([volume]);
+        let files = sources.flat_map(|source| self.config_data(&source["configMap"], workload).entries());
+        files.map(|(_, text)| text.str()).collect()
     }
 
     fn config_data(&self, reference: &Value, workload: &Workload<'_>) -> &'a Value {

@@ -4,17 +4,16 @@ mod index;
 mod matchable;
 mod pattern;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
+use index::Attribute;
 pub use index::{Handle, TargetIndex};
 pub use matchable::{Matchable, Pods};
 pub use pattern::Pattern;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::k8s::{Labels, Resource, Selector, resource};
-use crate::value::Value;
+use crate::k8s::{Labels, Resource, Selector, Workload, resource};
+use crate::value::{Value, map};
 use crate::words;
-use index::Attribute;
 
 /// Which objects are meant. Every field that is given must match.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -135,6 +134,44 @@ impl Target {
         handles
     }
 
+    /// For the one object that a patch names.
+    #[cfg(feature = "serve")]
+    pub fn of_resource(resource: &Resource) -> Self {
+        let exactly = |text: &str| Pattern::try_from(regex_lite::escape(text)).ok();
+        let namespace = resource.namespace.as_deref().and_then(exactly);
+        Self { kind: exactly(&resource.kind), name: exactly(&resource.name), namespace, ..Self::default() }
+    }
+
+    /// Gives an object with a `spec.template` the names and labels that the target asks for, where it can tell any.
+    #[cfg(feature = "serve")]
+    pub fn shape(&self, object: &mut Value) {
+        use crate::value::Path;
+        for (keys, pattern) in [
+            (&["kind"][..], &self.kind),
+            (&["metadata", "name"], &self.name),
+            (&["metadata", "namespace"], &self.namespace),
+        ] {
+            let path = Path::of(keys);
+            let unmet = pattern.as_ref().filter(|pattern| !pattern.matches(object.at(&path).str()));
+            if let Some(example) = unmet.and_then(Pattern::example) {
+                object.put(&path, example.into());
+            }
+        }
+        let selectors = [
+            (&["metadata", "labels"][..], &self.label_selector),
+            (&["metadata", "annotations"], &self.annotation_selector),
+            (&["spec", "template", "metadata", "labels"], &self.pod_label_selector),
+        ];
+        for (keys, parsed) in selectors {
+            for requirement in parsed.iter().flat_map(|parsed| &parsed.selector.0) {
+                if !requirement.matches(Labels::of(object.at(&Path::of(keys)))) {
+                    let value = requirement.wanted_values().and_then(<[_]>::first).cloned().unwrap_or_default();
+                    object.put(&Path::of(keys).key(&requirement.key), value.into());
+                }
+            }
+        }
+    }
+
     pub fn selects_by_source(&self) -> bool {
         self.source.is_some()
     }
@@ -149,6 +186,12 @@ impl Target {
         let text = |pattern: &Option<Pattern>| pattern.as_ref().map(|pattern| pattern.text().replace(".*", ""));
         near_matches(text(&self.kind).as_deref(), text(&self.name).as_deref(), objects)
     }
+}
+
+/// The `target` of a rule for the workloads of this kind and name.
+pub fn naming(workload: &Workload<'_>) -> Value {
+    let pattern = |text: &str| regex_lite::escape(text).replace("\\-", "-");
+    map! {"kind" => pattern(&workload.kind.kind), "name" => pattern(&workload.resource().name)}
 }
 
 /// The three objects whose kind and name are most like those given.

@@ -34,6 +34,19 @@ impl Pattern {
         self.anchored.is_none()
     }
 
+    /// A text that it matches, if one shows: its first alternative, without the wildcards.
+    #[cfg(feature = "serve")]
+    pub fn example(&self) -> Option<String> {
+        let mut is_in_another = false;
+        let first = self.text.chars().filter(|&c| {
+            is_in_another = c == '|' || is_in_another && c != ')';
+            !is_in_another
+        });
+        let plain =
+            String::from_iter(first).replace(".*", "").replace(".+", "x").replace(STRUCTURE, "").replace(REPEATS, "");
+        Some(plain).filter(|text| !text.is_empty() && self.matches(text))
+    }
+
     /// What every match starts with, and what it ends with. Either may be empty.
     pub fn ends(&self) -> (&str, &str) {
         let text = if self.text.contains(STRUCTURE) { "" } else { &*self.text };

@@ -28,13 +28,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use cluster::TestCluster;
 pub use lab::{Trials, Turn};
 pub use pod::LABEL;
+use proposal::Verdict;
 pub use render::Render;
 pub use secrets::Secrets;
 pub use specimen::Specimen;
 pub use trouble::Trouble;
 pub use watch::Timing;
-
-use proposal::Verdict;
 
 /// Each workload has one pod at a time.
 pub const MOST_AT_ONCE: usize = 10;

@@ -14,7 +14,7 @@ use crate::value::{NULL, Path, Value, map};
 const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
 const READ_ONLY: &str = "readOnlyRootFilesystem";
 /// The doubts that a pod that serves has answered.
-const SETTLED: [Id; 3] = [Id::ImageUserUnknown, Id::PrivilegedPort, Id::ProbeGuessed];
+const SETTLED: [Id; 2] = [Id::ImageUserUnknown, Id::PrivilegedPort];
 
 pub struct TrialRule {
     pub rule: Value,
@@ -78,7 +78,8 @@ fn candidate(
     }
     let settled: Vec<_> = SETTLED.into_iter().filter(|id| findings().any(|finding| finding.id == *id)).collect();
     if !settled.is_empty() {
-        rule = rule.with("ignore", Value::list(settled.into_iter().map(Id::name)));
+        let ignored = Value::list(settled.into_iter().map(|id| id.name()).chain(rule["ignore"].strings()));
+        rule = rule.with("ignore", ignored);
     }
     Ok(Some(TrialRule { rule, pod: pod::of(&workload), level }))
 }
@@ -145,6 +146,8 @@ impl Writer<'_> {
     fn rule(&self) -> Value {
         let images = self.specimen.members.iter().map(|member| (member.name.clone(), member.image.clone().into()));
         let spec = self.pod_spec();
+        let has_proven_guesses =
+            self.settings.refuted.is_empty() && self.members().any(|(member, _)| member.guess.is_some());
         map! {
             "name" => format!("{} as tried", self.specimen.resource.name),
             "target" => &self.specimen.target,
@@ -152,6 +155,7 @@ impl Writer<'_> {
             "podSecurity" => self.members().any(|(member, _)| member.is_on_trial).then(|| self.pod_security()),
             "podTemplate" => spec.has_children().then(|| map! {"spec" => spec}),
             "probes" => (!self.settings.refuted.is_empty()).then(|| map! {"guess" => false}),
+        "ignore" => has_proven_guesses.then(|| Value::list([Id::ProbeGuessed.name()])),
         }
     }
 

@@ -12,9 +12,10 @@ use crate::checks::pod_security::{HOST_NAMESPACES, Level, Standard, Violation};
 use crate::error::Error;
 use crate::host::Run;
 use crate::k8s::{Container, Labels, PROBES, Resource, Role, Workload, resource};
+use crate::report::Id;
 use crate::rules::{self, Rule};
 use crate::surroundings::{LockedImage, Surroundings};
-use crate::target::Pods;
+use crate::target::{self, Pods};
 use crate::value::{NULL, Value, map};
 
 pub struct Selection {
@@ -29,7 +30,10 @@ pub fn select(render: Render<'_>, run: &Run<'_>, namespace: &str) -> Result<Sele
     let objects = |run: &Run<'_>| Vec::from_iter(run.release.objects.iter().map(|object| object.value.clone()));
     let no_guesses = map! {"probes" => map! {"guess" => false}};
     let without_guesses = render.with_rule(&no_guesses, objects)?;
-    let picker = Picker { render, run, surroundings: &surroundings, namespace, without_guesses: &without_guesses };
+    let as_if_proven = map! {"triedWith" => map! {}, "ignore" => Value::list([Id::ProbeGuessed.name()])};
+    let with_guesses = render.with_rule(&as_if_proven, objects)?;
+    let (with_guesses, without_guesses) = (&with_guesses, &without_guesses);
+    let picker = Picker { render, run, surroundings: &surroundings, namespace, with_guesses, without_guesses };
     let mut selection = Selection { specimens: Vec::new(), left_out: Vec::new() };
     for workload in surroundings.workloads().iter().filter(|workload| run.release.is_top_level(workload)) {
         match picker.choose(workload)? {
@@ -63,6 +67,8 @@ struct Picker<'a> {
     run: &'a Run<'a>,
     surroundings: &'a Surroundings<'a>,
     namespace: &'a str,
+    /// The objects with the probes that a trial may prove, which is any guess that the policy doesn't rule out.
+    with_guesses: &'a [Value],
     /// The objects as they would be if the policy guessed no probe.
     without_guesses: &'a [Value],
 }
@@ -118,6 +124,7 @@ impl Picker<'_> {
         let views = Views {
             original: &original,
             mended,
+            with_guesses: Workload { value: self.with_guesses[mended.id].clone(), ..mended.clone() },
             without_guesses: Workload { value: self.without_guesses[mended.id].clone(), ..mended.clone() },
             without_security: Workload { value: with(false.into())?, ..mended.clone() },
             without_paths: Workload { value: with(map! {"writablePaths" => Value::list([""; 0])})?, ..mended.clone() },
@@ -156,12 +163,11 @@ impl Picker<'_> {
     }
 
     fn target(&self, workload: &Workload<'_>) -> Value {
-        let pattern = |text: &str| regex_lite::escape(text).replace("\\-", "-");
         let is_namesake =
             |other: &&Value| resource::name(other) == workload.name() && resource::kind(other) == workload.kind.kind;
         let has_namesake = self.run.release.values().filter(is_namesake).count() > 1;
-        let namespace = has_namesake.then(|| workload.namespace.as_deref().unwrap_or("default"));
-        map! {"kind" => pattern(&workload.kind.kind), "name" => pattern(workload.name()), "namespace" => namespace}
+        let target = target::naming(workload);
+        if has_namesake { target.with("namespace", workload.namespace.as_deref().unwrap_or("default")) } else { target }
     }
 
     fn member(&self, container: Container<'_>, views: &Views<'_>, asked: &[Violation]) -> Member {
@@ -202,7 +208,10 @@ impl Picker<'_> {
             writable_paths,
             added_capabilities: without_security.added_capabilities().map(String::from).collect(),
             mounts: mounts(without_security, &views.without_security),
-            guess: guess(container, container_named(&views.without_guesses, name).unwrap_or(container)),
+            guess: guess(
+                container_named(&views.with_guesses, name).unwrap_or(container),
+                container_named(&views.without_guesses, name).unwrap_or(container),
+            ),
         }
     }
 
@@ -243,6 +252,7 @@ fn is_hardened_by_guess(member: &Member, violations: &[Violation]) -> bool {
 struct Views<'a> {
     original: &'a Workload<'a>,
     mended: &'a Workload<'a>,
+    with_guesses: Workload<'a>,
     /// With `guess: false`.
     without_guesses: Workload<'a>,
     /// With `podSecurity: false`.

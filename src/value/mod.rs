@@ -9,13 +9,12 @@ mod ordered;
 mod path;
 mod pool;
 
-use ecow::EcoVec;
-use serde_json::Number;
-
 pub use align::{align, fingerprint};
+use ecow::EcoVec;
 pub use ordered::{Finder, Map, MapEditor, is_same_key};
 pub use path::{Path, Step};
 pub use pool::Pool;
+use serde_json::Number;
 
 /// An immutable string that is stored inline when it is short.
 pub type Text = smol_str::SmolStr;

@@ -1,5 +1,6 @@
 //! Turns the parser's events for one document into a value and a layout.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::{HashMap, HashSet};
@@ -67,11 +68,25 @@ pub fn build_sharing(text: &str, stream: &Stream, pool: &mut Pool) -> Result<Bui
     let text = &*kubectl::as_parsed(text);
     let built = match build_from(Simple::new(text), text, stream, stream.unread, pool) {
         Err((Problem::TooManyValues, at)) => return Err((Problem::TooManyValues, at)),
-        Err(_) => build_from(General::new(text), text, stream, None, pool)?,
+        Err(_) => build_in_general(text, stream, pool)?,
         Ok(built) => built,
     };
     stream.values.fetch_add(built.layout.nodes.len(), Ordering::Relaxed);
     Ok(built)
+}
+
+/// Only a parser can tell an indicator from the same characters inside a string, so each takes another reading.
+fn build_in_general(text: &str, stream: &Stream, pool: &mut Pool) -> Result<Built, Failure> {
+    let mut text = Cow::from(text);
+    for _ in 0..limits::LOW_INDICATORS {
+        match build_from(General::new(&text), &text, stream, None, pool) {
+            Err((problem @ Problem::Syntax { .. }, at)) => {
+                text = kubectl::with_indicator_joined(&text, at).ok_or((problem, at))?.into();
+            }
+            built => return built,
+        }
+    }
+    build_from(General::new(&text), &text, stream, None, pool)
 }
 
 fn build_from<'a>(

@@ -26,6 +26,25 @@ pub fn as_parsed(text: &str) -> Cow<'_, str> {
     parsed
 }
 
+/// kubectl takes a `|` or `>` that stands on a line of its own right under its key, and the standard wants it indented.
+/// If a parser failed at one, this is `text` with the two lines joined. No offset moves.
+pub fn with_indicator_joined(text: &str, failed_at: usize) -> Option<String> {
+    let line_start = text.get(..failed_at)?.rfind('\n')? + 1;
+    let column = text[line_start..].find(|c| c != ' ').filter(|&at| text[line_start + at..].starts_with(['|', '>']))?;
+    let mut above = &text[..line_start];
+    let key_line = loop {
+        let (rest, line) = above.trim_end().rsplit_once('\n').unwrap_or(("", above.trim_end()));
+        if !line.trim_start().starts_with('#') {
+            break line;
+        }
+        above = rest;
+    };
+    let key = key_line.split_once(": #").map_or(key_line, |(key, _)| &key_line[..=key.len()]);
+    let end = above.trim_end().len() - key_line.len() + key.len();
+    let is_under_its_key = key.ends_with(':') && key.len() - key.trim_start_matches([' ', '-']).len() == column;
+    is_under_its_key.then(|| [&text[..end], &" ".repeat(line_start - end), &text[line_start..]].concat())
+}
+
 /// Helm would start a document at `---kind: Pod`, kubectl refuses it, and to the standard it is a key.
 pub fn check_marker(text: &str) -> Result<(), Failure> {
     if text.starts_with("---") && !scan::has_start_marker(text) {

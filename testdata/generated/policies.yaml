@@ -2,14 +2,14 @@
 
 # Keys that only add.
 fills:
-  - podSecurity: true
+  - podSecurity: {assumeNonRoot: true}
   - podSecurity: false
   - podSecurity: {level: baseline}
   - podSecurity: {runAsUser: 65532, readOnlyRootFilesystem: true, writablePaths: [/tmp, /run/app]}
   - podSecurity: {assumeNonRoot: false}
   - podSecurityPolicy: true
   - probes: true
-  - probes: {readiness: auto, liveness: auto, startup: auto}
+  - probes: {readiness: auto, liveness: auto, startup: auto, guess: true}
   - probes: {liveness: {httpGet: {path: /, port: http}}, readiness: false}
   - probes: {readiness: {tcpSocket: {port: 8080}, periodSeconds: 3}}
   - resources: {requests: {cpu: 10m, memory: 16Mi}}

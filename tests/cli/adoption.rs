@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::workloads::{merge_at, smallest};
-use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, folder, objects, policy, read, run, stream, yaml};
+use crate::common::{FAILED, ONE_CONTAINER, Ran, caulk, deployment, folder, objects, policy, read, run, stream, yaml};
 
 const BUDGETS: &str = "rules: [podDisruptionBudget: true]";
 
@@ -268,7 +268,17 @@ fn every_form_of_a_dump_is_read_and_a_failed_command_is_refused() {
     for form in forms {
         with_file(&form).has_one("budget-exists", "`by-hand`");
     }
-    for empty in ["", "\n", "---\n# nothing\n", &list(&[])] {
+    for blank in ["", "\n", "\u{feff}\r\n"] {
+        with_file(blank).ran.fails(2, "live.yaml is empty");
+    }
+    with_file(&dump.replace("kind: List", "kind: LIST")).ran.fails(2, "`LIST` is no kind of list");
+    with_file(&dump.replace("items:", "Items:")).ran.fails(2, "has its objects under `Items`");
+    with_file(&dump.replace("kind: PodDisruptionBudget", "kind: poddisruptionbudget")).ran.fails(2, "has no kind");
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n";
+    for joined in [format!("{dump}{namespace}"), format!("{namespace}{}", dump.trim_start_matches("---\n"))] {
+        with_file(&joined).ran.fails(2, "a second object starts");
+    }
+    for empty in ["---\n# nothing\n", &list(&[])] {
         assert_eq!(with_file(empty).budget_names(), ["web"]);
     }
     let cut_off = dump.replace("kind: List\n", "");
@@ -276,7 +286,7 @@ fn every_form_of_a_dump_is_read_and_a_failed_command_is_refused() {
     for failure in ["Error from server (Forbidden): no\n", "NAME  AGE\nweb   3d\n", status, &cut_off] {
         let ran = with_file(failure).ran;
         ran.fails(2, "kubectl get -o yaml");
-        assert!(ran.stderr.contains("live.yaml:1") && ran.stdout.is_empty(), "{}", ran.stderr);
+        assert!(ran.stderr.contains("live.yaml:1") && ran.stdout == FAILED, "{}", ran.stderr);
     }
     call("--existing=absent.yaml", BUDGETS, &[web()], "").ran.fails(2, "can't read absent.yaml");
 }
@@ -378,7 +388,7 @@ fn the_note_on_jobs_gives_way_to_what_is_known() {
 #[test]
 fn for_helm3_a_hook_is_judged_as_it_is_and_has_no_gaps() {
     let input = [annotated(smallest("Job", "migrate"), "helm.sh/hook", "pre-install")];
-    let enforced = "rules: [podSecurity: {level: restricted, enforce: true}]";
+    let enforced = "rules: [podSecurity: {level: restricted, enforce: true, assumeNonRoot: true}]";
     assert_eq!(call("diff", enforced, &input, "").ran.status, 0);
     for command in ["diff --host=helm3", "--host=helm3 check"] {
         let outcome = call(command, enforced, &input, "");

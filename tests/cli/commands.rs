@@ -5,8 +5,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::common::{
-    ONE_CONTAINER, caulk, deployment, entries, find, folder, objects, policy, project, read, run, stream, with_policy,
-    yaml,
+    FAILED, ONE_CONTAINER, caulk, deployment, entries, find, folder, objects, policy, project, read, run, stream,
+    with_policy, yaml,
 };
 
 fn web() -> String {
@@ -20,7 +20,7 @@ fn web() -> String {
 fn the_filter_takes_no_file() {
     let ran = run(&mut caulk(&["policy.yaml"]), web());
     ran.fails(2, "--config=policy.yaml");
-    assert_eq!(ran.stdout, "");
+    assert_eq!(ran.stdout, FAILED);
     run(&mut caulk(&["chek"]), "").fails(2, "did you mean `caulk check`?");
 }
 
@@ -31,7 +31,7 @@ fn the_built_in_policy_applies_only_without_another() {
     assert_eq!(output, with_policy(&built_in, &[], web()).ok());
     assert!(output.contains("RuntimeDefault") && !output.contains("runAsNonRoot"));
     assert!(output.contains("---\n# Source: shop/templates/web.yaml\napiVersion: policy/v1\n"));
-    assert_eq!(with_policy("", &[], web()).ok(), web());
+    assert_eq!(with_policy("# nothing", &[], web()).ok(), web());
     run(&mut caulk(&["--config", ""]), web()).fails(2, "`--config` needs a value");
 }
 
@@ -58,13 +58,13 @@ fn a_mounted_config_map_is_a_policy() {
 
 #[test]
 fn the_report_is_written_on_success_and_on_failure() {
-    let files = folder(&[("policy.yaml", &policy("rules: [{name: all, podSecurity: true}]"))]);
+    let files = folder(&[("policy.yaml", &policy("rules: [{name: all, podSecurity: {assumeNonRoot: true}}]"))]);
     let report = |args: &[&str], input: &str| {
         let ran = run(
             caulk(args).env("CAULK_CONFIG", "policy.yaml").env("CAULK_REPORT", "report.json").current_dir(&files),
             input,
         );
-        (ran.status, ran.stdout.is_empty(), yaml(&read(files.path().join("report.json"))))
+        (ran.status, ran.stdout == FAILED, yaml(&read(files.path().join("report.json"))))
     };
     let (status, is_empty, written) = report(&[], &web());
     assert_eq!((status, is_empty), (0, false));
@@ -76,7 +76,7 @@ fn the_report_is_written_on_success_and_on_failure() {
 
     let unwritable = run(&mut caulk(&["--report", "/absent/report.json"]), web());
     unwritable.fails(2, "can't write /absent/report.json");
-    assert_eq!(unwritable.stdout, "");
+    assert_eq!(unwritable.stdout, FAILED);
 }
 
 #[test]
@@ -123,7 +123,9 @@ fn check_reads_folders_as_one_release_and_writes_sarif() {
 
 #[test]
 fn diff_gives_each_change_its_reason_and_ends_in_a_table() {
-    let policy = policy("rules: [{name: all, podSecurity: true, probes: true, podDisruptionBudget: true}]");
+    let policy = policy(
+        "rules: [{name: all, podSecurity: {assumeNonRoot: true}, probes: {readiness: auto, guess: true}, podDisruptionBudget: true}]",
+    );
     insta::assert_snapshot!(with_policy(&policy, &["diff"], web()).ok());
 }
 
@@ -155,7 +157,8 @@ fn a_secrets_values_appear_in_no_diff_message_or_report() {
 #[test]
 fn forty_workloads_give_one_warning_and_a_summary() {
     let input = stream(&(0..40).map(|at| deployment(&format!("web-{at}"), ONE_CONTAINER)).collect::<Vec<_>>());
-    let stderr = |args: &[&str]| with_policy(&policy("rules: [podSecurity: true]"), args, &input).stderr;
+    let stderr =
+        |args: &[&str]| with_policy(&policy("rules: [podSecurity: {assumeNonRoot: true}]"), args, &input).stderr;
     assert!(stderr(&[]).lines().count() < 20 && stderr(&[]).contains("40 warnings"));
     assert_eq!(stderr(&["--verbose"]).matches("warning[image-user-unknown]").count(), 40);
     assert_eq!(stderr(&["--quiet"]), "");

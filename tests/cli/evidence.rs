@@ -9,7 +9,7 @@ use crate::common::{
 
 const POLICY: &str = "\
 rules:
-- {podSecurity: {runAsUser: 1000}, probes: true, podDisruptionBudget: true}
+- {podSecurity: {runAsUser: 1000}, probes: {readiness: auto, guess: true}, podDisruptionBudget: true}
 - {name: runs the old stack, target: {name: legacy}, skip: true}
 - {target: {name: batch}, podDisruptionBudget: false, podSecurity: {level: baseline}}
 - {target: {name: web}, ignore: [probe-guessed, duplicate-key], tolerations: false}
@@ -170,7 +170,7 @@ fn a_summary_has_one_block_for_each_workload_and_counts_what_needs_no_decision()
         !summary.contains("nothing needs doing") && summary.contains("30 with nothing to decide (probe-skipped)"),
         "{summary}"
     );
-    assert_eq!(run(&mut caulk(&["--verbose"]), &input).stderr.matches("note[probe-skipped]").count(), 30);
+    assert_eq!(run(&mut caulk(&["--verbose"]), &input).stderr.matches("note[probe-skipped]").count(), 60);
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn bases(spec: &str, container: &str) -> Vec<String> {
 
 #[test]
 fn a_change_says_whether_it_rests_on_the_manifest_the_lock_or_a_guess() {
-    let rules = "rules: [{podSecurity: true, probes: true}]";
+    let rules = "rules: [{podSecurity: {assumeNonRoot: true}, probes: {readiness: auto, guess: true}}]";
     assert_eq!(
         bases(rules, "ports: [{containerPort: 8080}]"),
         [
@@ -217,8 +217,8 @@ fn a_change_says_whether_it_rests_on_the_manifest_the_lock_or_a_guess() {
         bases(rules, "securityContext: {runAsUser: 7}, livenessProbe: {tcpSocket: {port: 8080}}"),
         [
             "readinessProbe manifest",
-            "allowPrivilegeEscalation manifest",
-            "drop manifest",
+            "allowPrivilegeEscalation guess",
+            "drop guess",
             "runAsNonRoot manifest",
             "seccompProfile manifest"
         ]

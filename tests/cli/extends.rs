@@ -87,7 +87,8 @@ fn the_webhook_follows_a_file_that_its_policy_extends() {
     let server = Server::start_in(files, "policy.yaml", &[]);
     let allows = || server.review("/validate", &request(&deployment("web", ONE_CONTAINER), None))["allowed"] == true;
     assert!(allows());
-    std::fs::write(server.path("org/floor.yaml"), policy("rules: [podSecurity: {enforce: true}]")).unwrap();
+    std::fs::write(server.path("org/floor.yaml"), policy("rules: [podSecurity: {enforce: true, runAsUser: 1}]"))
+        .unwrap();
     crate::common::eventually("the reload", || (!allows()).then_some(()));
 }
 
@@ -110,14 +111,17 @@ fn a_flag_that_leaves_out_the_variables_policy_gets_a_note() {
 }
 
 #[test]
-fn an_empty_policy_is_noted_unless_it_has_a_comment() {
-    for (text, notes) in [("", 1), ("\u{feff}\r\n", 1), ("# nothing yet\n", 0)] {
-        let files = folder(&[("proven.yaml", text)]);
-        let call = ["-c", "proven.yaml", "--fail-on", "warning", "--report", "r.json"];
-        let ran = run(caulk(&call).current_dir(&files), web());
-        assert_eq!(findings(&yaml(&read(files.path().join("r.json"))), "empty-policy").len(), notes, "{text:?}");
-        assert_eq!(ran.stderr.contains("the policy proven.yaml is empty"), notes == 1);
-        assert_eq!(ran.ok(), web());
+fn an_empty_file_of_a_policy_is_an_error_unless_it_has_a_comment() {
+    let (extending, patching) = (policy("extends: [part.yaml]"), policy("patches: [path: part.yaml]"));
+    for config in ["part.yaml", "extending.yaml", "patching.yaml"] {
+        let with_part = |text: &str| {
+            let files = folder(&[("part.yaml", text), ("extending.yaml", &extending), ("patching.yaml", &patching)]);
+            run(caulk(&["-c", config, "--fail-on", "warning"]).current_dir(&files), web())
+        };
+        for blank in ["", "\u{feff}\r\n"] {
+            with_part(blank).fails(2, "error[empty-policy]: part.yaml is empty");
+        }
+        assert_eq!(with_part("# nothing yet\n").ok(), web());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Ran, deployment, findings, stream, with_specs, yaml};
+use crate::common::{FAILED, Ran, deployment, findings, stream, with_specs, yaml};
 
 /// Not enforced, so that only the lock can fail a run.
 const FLOOR: &str = "\
@@ -73,7 +73,7 @@ fn is_refused(floor: &str, overlay: &str, saying: &str) {
             assert_eq!(error["related"], json!({"file": "floor.yaml", "line": 6}), "{overlay}");
         }
         let shown = if command.is_empty() {
-            assert_eq!(ran.stdout, "");
+            assert_eq!(ran.stdout, FAILED);
             ran.stderr
         } else {
             ran.stdout
@@ -262,7 +262,8 @@ fn a_function_config_and_an_extending_file_are_later_files() {
 fn the_webhook_admits_nothing_that_a_later_file_takes_out_of_the_floor() {
     use crate::common::server::{Server, request};
     use crate::common::{folder, policy};
-    let overlay = policy(&format!("extends: [floor.yaml]\n{}", rule("podSecurity: false")));
+    // No sample of this name can be made, so the breach only shows once the workload comes.
+    let overlay = policy("extends: [floor.yaml]\nrules: [{target: {name: '[uvw]{1}eb'}, podSecurity: false}]");
     let server = Server::start_in(folder(&[("floor.yaml", &policy(FLOOR)), ("p.yaml", &overlay)]), "p.yaml", &[]);
     let [web, legacy, ..] = &release()[..] else { panic!() };
     for route in ["/mutate", "/validate"] {

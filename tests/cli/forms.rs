@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{ONE_CONTAINER, caulk, deployment, objects, policy, run, stream, with_policy, yaml};
+use crate::common::{FAILED, ONE_CONTAINER, caulk, deployment, objects, policy, run, stream, with_policy, yaml};
 
-const RULES: &str = "rules:\n  - podSecurity: {runAsUser: 7}\n    probes: true\n    tolerations:\n      - operator: Exists\n    podDisruptionBudget: true";
+const RULES: &str = "rules:\n  - podSecurity: {runAsUser: 7}\n    probes: {readiness: auto, guess: true}\n    tolerations:\n      - operator: Exists\n    podDisruptionBudget: true";
 
 type Form = (&'static str, fn(&str) -> String);
 
@@ -98,7 +98,11 @@ fn a_schema_that_no_rule_reads_is_still_checked_and_can_be_patched() {
 #[test]
 fn empty_input_is_no_error_even_for_a_rule_with_a_target() {
     for input in ["", "\n", "---\n# Source: chart/templates/off.yaml\n"] {
-        assert_eq!(with_policy(&policy("rules: [{target: {name: web}, probes: true}]"), &[], input).ok(), input);
+        assert_eq!(
+            with_policy(&policy("rules: [{target: {name: web}, probes: {readiness: auto, guess: true}}]"), &[], input)
+                .ok(),
+            input
+        );
     }
 }
 
@@ -117,6 +121,6 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     for (input, cause) in inputs {
         let ran = run(&mut caulk(&[]), input);
         ran.fails(2, cause);
-        assert_eq!(ran.stdout, "");
+        assert_eq!(ran.stdout, FAILED);
     }
 }

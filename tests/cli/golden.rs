@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::common::faults::Fault;
-use crate::common::{Ran, caulk, entries, folder, objects, policy, project, read, run, with_policy, yaml};
+use crate::common::{FAILED, Ran, caulk, entries, folder, objects, policy, project, read, run, with_policy, yaml};
 
 fn policies() -> Vec<PathBuf> {
     let is_policy = |path: &PathBuf| path.extension().is_some_and(|end| end == "yaml") && !path.ends_with("input.yaml");
@@ -25,7 +25,7 @@ fn assert_golden(file: &Path, input: &str, filter: impl Fn(&str) -> Ran) {
         assert_eq!(filter(&stdout).ok(), stdout, "a second run changes {}", file.display());
         similar::TextDiff::from_lines(input, &stdout).unified_diff().context_radius(2).to_string()
     } else {
-        assert_eq!(stdout, "", "{}", file.display());
+        assert_eq!(stdout, FAILED, "{}", file.display());
         String::new()
     };
     insta::with_settings!({snapshot_path => file.parent().unwrap(), prepend_module_to_snapshot => false, omit_expression => true}, {
@@ -43,7 +43,7 @@ fn cases_give_their_snapshots_and_a_second_run_changes_nothing() {
 #[test]
 fn faults_give_their_snapshots_and_a_second_run_changes_nothing() {
     let faults = Fault::all();
-    assert_eq!(faults.len(), 40);
+    assert_eq!(faults.len(), 71);
     for fault in faults {
         let input = fault.prepared_input();
         assert_golden(&fault.path, &input, |input| fault.run(&["--verbose"], input));
@@ -138,7 +138,6 @@ fn every_finding_has_a_case_that_gives_it() {
             "image-unreadable",
             "immutable-change",
             "invalid-call",
-            "invalid-input",
             "invalid-lock",
             "pods-restart",
             "second-run-differs",

@@ -110,14 +110,17 @@ fn init_names_the_lock_that_it_finds_and_assumes_nothing_without_one() {
 
 #[test]
 fn a_moved_image_in_extra_arguments_is_not_appended_again() {
-    let policy = policy("registries: {mirrors: {'*': m.example}}\nrules: [extraArgs: ['--with=quay.io/a/b:1']]");
+    let policy = policy("registries: {mirrors: {'*': m.example}}\nrules: [extraArgs: ['--with-image=quay.io/a/b:1']]");
     let once = with_policy(
         &policy,
         &[],
         "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, args: [run]}]}}",
     )
     .ok();
-    assert_eq!(objects(&once)[0]["spec"]["containers"][0]["args"], json!(["run", "--with=m.example/quay.io/a/b:1"]));
+    assert_eq!(
+        objects(&once)[0]["spec"]["containers"][0]["args"],
+        json!(["run", "--with-image=m.example/quay.io/a/b:1"])
+    );
     assert_eq!(with_policy(&policy, &[], &once).ok(), once);
 }
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, folder, policy, run, stream};
+use crate::common::{FAILED, ONE_CONTAINER, Ran, caulk, deployment, folder, policy, run, stream};
 
 /// Runs with at most 1 GB of memory.
 fn capped(policy: &str, input: impl AsRef<[u8]>) -> Ran {
@@ -10,6 +10,8 @@ fn capped(policy: &str, input: impl AsRef<[u8]>) -> Ran {
     let folder = folder(&[("policy.yaml", policy)]);
     run(Command::new("sh").args(["-c", script]).arg(caulk(&[]).get_program()).current_dir(folder.path()), input)
 }
+
+const IDLE: &str = "# A policy that does nothing.";
 
 fn alias_bomb() -> String {
     let level = |at: usize| format!("a{at}: &a{at} [{}]\n", format!("*a{}, ", at - 1).repeat(9));
@@ -29,23 +31,23 @@ fn deep_or_expanding_yaml_is_refused_in_manifests_and_policies() {
         (format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(100)), "aliases stand for more"),
     ];
     for (text, cause) in texts {
-        for ran in [capped("", &text), capped(&text, "")] {
+        for ran in [capped(IDLE, &text), capped(&text, "")] {
             ran.fails(2, cause);
-            assert_eq!(ran.stdout, "");
+            assert_eq!(ran.stdout, FAILED);
         }
     }
 }
 
 #[test]
 fn a_long_line_or_many_empty_ones_take_no_memory_before_they_are_judged() {
-    capped("", format!("a:\n{}", "- ".repeat(12_000_000))).fails(2, "nested more than 120 deep");
-    capped("", format!("a: .inf{}", "\n".repeat(24_000_000))).fails(2, "infinity");
+    capped(IDLE, format!("a:\n{}", "- ".repeat(12_000_000))).fails(2, "nested more than 120 deep");
+    capped(IDLE, format!("a: .inf{}", "\n".repeat(24_000_000))).fails(2, "infinity");
 }
 
 #[test]
 fn oversized_input_is_refused() {
-    capped("", vec![b'#'; (128 << 20) + 1]).fails(2, "stdin is larger than 128 MiB");
-    capped("", "---\n".repeat(500_001)).fails(2, "more than 500000 documents");
+    capped(IDLE, vec![b'#'; (128 << 20) + 1]).fails(2, "stdin is larger than 128 MiB");
+    capped(IDLE, "---\n".repeat(500_001)).fails(2, "more than 500000 documents");
     capped(&"#".repeat((4 << 20) + 1), "").fails(2, "policy.yaml is larger than 4 MiB");
 }
 
@@ -60,7 +62,9 @@ fn a_json_patch_cannot_copy_an_object_without_bound() {
 fn the_deepest_document_that_is_allowed_can_be_edited() {
     let mut workload = stream(&[deployment("web", ONE_CONTAINER)]);
     workload += &format!("deep: {}{}\n", "[".repeat(120), "]".repeat(120));
-    let patched = policy("rules: [probes: true]\npatches: [{target: {}, patch: '[{op: add, path: /x, value: 1}]'}]");
+    let patched = policy(
+        "rules: [probes: {readiness: auto, guess: true}]\npatches: [{target: {}, patch: '[{op: add, path: /x, value: 1}]'}]",
+    );
     // Enough of them to be spread over threads, whose stacks are smaller.
     assert_eq!(capped(&patched, workload.repeat(300)).ok().matches("readinessProbe").count(), 300);
 }
@@ -75,12 +79,12 @@ fn a_map_with_very_many_keys_can_be_edited() {
 
 #[test]
 fn a_policy_that_multiplies_its_input_past_all_memory_is_refused() {
-    let large = policy(&format!("rules: [metadata: {{annotations: {{a: {}}}}}]", "x".repeat(1 << 20)));
+    let large = policy(&format!("rules: [metadata: {{annotations: {{a: {}}}}}]", "x".repeat(250_000)));
     let script = "ulimit -v 120000; exec \"$0\" --config policy.yaml";
     let folder = folder(&[("policy.yaml", &large)]);
     let mut command = Command::new("sh");
     command.args(["-c", script]).arg(caulk(&[]).get_program()).current_dir(&folder).env("RUST_BACKTRACE", "0");
-    let ran = run(&mut command, "---\nkind: A\n".repeat(1000));
+    let ran = run(&mut command, "---\nkind: A\n".repeat(4000));
     ran.fails(2, "memory allocation");
     assert_eq!(ran.stdout, "");
 }

@@ -1,6 +1,6 @@
 //! Typical mistakes in a policy. Each must name its line and its fix.
 
-use crate::common::{ONE_CONTAINER, deployment, find, objects, policy, stream, with_policy};
+use crate::common::{FAILED, ONE_CONTAINER, deployment, find, objects, policy, stream, with_policy};
 
 const IN_A_SPEC: [(&str, &str); 31] = [
     ("a misspelt key", "rules:\n  - podSecurty: true"),
@@ -58,7 +58,7 @@ fn each_mistake_is_refused_with_its_line_and_a_fix() {
     for (name, text) in policies {
         let ran = with_policy(&text, &[], stream(&[deployment("web", ONE_CONTAINER)]));
         ran.fails(2, "policy.yaml:");
-        assert!(ran.stdout.is_empty() && ran.stderr.contains("help: "), "{name}");
+        assert!(ran.stdout == FAILED && ran.stderr.contains("help: "), "{name}");
         messages += &format!("# {name}\n{}\n", ran.stderr.rsplit_once("\ncaulk: ").unwrap().0);
     }
     // The system words this one.

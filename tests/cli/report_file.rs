@@ -1,6 +1,6 @@
 //! Where `--report` writes, and where it refuses to.
 
-use crate::common::{caulk, entries, folder, policy, project, read, run, yaml};
+use crate::common::{FAILED, caulk, entries, folder, policy, project, read, run, yaml};
 
 fn rendered() -> String {
     read(project("examples/quickstart/rendered.yaml"))
@@ -33,7 +33,7 @@ fn the_report_overwrites_no_policy_patch_or_input() {
     for call in calls {
         let ran = run(caulk(&call.split(' ').collect::<Vec<_>>()).current_dir(&files), rendered());
         ran.fails(2, "give `--report` a path of its own");
-        assert_eq!(ran.stdout, "");
+        assert_eq!(ran.stdout, if call.starts_with('-') { FAILED } else { "" });
     }
     run(caulk(&["--report", "-"]).current_dir(&files), rendered()).fails(2, "can't go to `-`");
     for (name, text) in originals {

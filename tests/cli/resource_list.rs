@@ -28,7 +28,7 @@ fn with_data(data: &str) -> Ran {
 
 #[test]
 fn local_config_is_left_alone_and_generated_items_copy_no_annotations() {
-    let config = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [{podSecurity: true, podDisruptionBudget: true}], patches: [{target: {}, patch: 'metadata: {labels: {a: b}}'}]}}";
+    let config = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [{podSecurity: {assumeNonRoot: true}, podDisruptionBudget: true}], patches: [{target: {}, patch: 'metadata: {labels: {a: b}}'}]}}";
     let output = yaml(&run(&mut caulk(&[]), list(config)).ok());
     assert_eq!((&output["items"][0], &output["items"][1]), (&items()[0], &items()[1]));
     assert_eq!(output["items"][2]["metadata"]["annotations"], items()[2]["metadata"]["annotations"]);
@@ -47,7 +47,10 @@ fn local_config_is_left_alone_and_generated_items_copy_no_annotations() {
 #[test]
 fn a_config_map_is_a_policy_even_with_unquoted_values() {
     let output = yaml(
-        &with_data("{podSecurity: restricted, runAsUser: 7, probes: auto, minAvailable: 1, kubeVersion: 1.20}").ok(),
+        &with_data(
+            "{podSecurity: restricted, runAsUser: 7, probes: auto, guess: true, minAvailable: 1, kubeVersion: 1.20}",
+        )
+        .ok(),
     );
     let pod = &output["items"][2]["spec"]["template"]["spec"];
     assert_eq!(pod["securityContext"]["runAsUser"], 7);
@@ -80,7 +83,7 @@ fn a_function_config_refines_the_config_flag() {
 #[test]
 fn a_failed_run_returns_the_items_unchanged_with_its_results() {
     for (data, status, id) in [
-        ("{probes: auto, limitCPU: 1, labelSelector: ''}", 1, "quota-required"),
+        ("{probes: auto, guess: true, limitCPU: 1, labelSelector: ''}", 1, "quota-required"),
         ("{probs: auto}", 2, "invalid-policy"),
     ] {
         let ran = with_data(data);
@@ -103,7 +106,7 @@ fn a_list_without_items_gets_the_extra_objects() {
 fn check_answers_with_the_items_as_they_came_and_its_results() {
     let check =
         |data: &str| run(&mut caulk(&["check"]), list(&format!("{{apiVersion: v1, kind: ConfigMap, data: {data}}}")));
-    for (data, status, id) in [("{probes: auto}", 1, "gap"), ("{probs: auto}", 2, "invalid-policy")] {
+    for (data, status, id) in [("{probes: auto, guess: true}", 1, "gap"), ("{probs: auto}", 2, "invalid-policy")] {
         let ran = check(data);
         ran.fails(status, id);
         let output = yaml(&ran.stdout);

@@ -52,7 +52,10 @@ fn mutation_leaves_to_kubernetes_what_is_its_own() {
         tolerations
     );
     let controlled = owned(pod("1"), "apps/v1", "DaemonSet");
-    assert_eq!(mutated(&server, &controlled, None), controlled);
+    let mut by_its_controller = request(&controlled, None);
+    by_its_controller["userInfo"]["username"] = "system:serviceaccount:kube-system:daemon-set-controller".into();
+    assert_eq!(server.review("/mutate", &by_its_controller)["patch"], Value::Null);
+    assert_eq!(mutated(&server, &controlled, None)["spec"]["tolerations"], tolerations);
     assert_eq!(mutated(&server, &pod("1"), Some(&pod("1"))), pod("1"));
 
     let web = deployment("web", ONE_CONTAINER);
@@ -70,7 +73,7 @@ fn mutation_leaves_to_kubernetes_what_is_its_own() {
 
 #[test]
 fn validation_refuses_errors_and_passes_warnings_on() {
-    let server = Server::start(&policy(&format!("{QUOTA}\nrules: [podSecurity: true]")));
+    let server = Server::start(&policy(&format!("{QUOTA}\nrules: [podSecurity: {{assumeNonRoot: false}}]")));
     let response = server.review("/validate", &request(&pod("500m"), None));
     assert_eq!(response["allowed"], true);
     assert!(response["warnings"][0].as_str().unwrap().contains("pod-security-violation"));
@@ -182,8 +185,80 @@ fn a_bad_start_is_fatal() {
     serve(&["--tls-key", "tls.key"]).fails(2, "needs a policy");
     serve(&["--tls-key", "tls.key", "-c", "absent.yaml"]).fails(2, "can't read absent.yaml");
     serve(&["--tls-key", "tls.key", "-c", "bad.yaml"]).fails(2, "bad.yaml:4");
-    serve(&["--tls-key", "tls.key", "-c", "empty.yaml"]).fails(2, "the policy is empty");
+    serve(&["--tls-key", "tls.key", "-c", "empty.yaml"]).fails(2, "empty.yaml is empty");
     serve(&["--tls-key", "tls.crt", "-c", "good.yaml"]).fails(2, "no PEM private key");
+}
+
+#[test]
+fn an_owner_counts_only_on_the_word_of_a_controller() {
+    let files = folder(&[("policy.yaml", &policy("rules: [podSecurity: {level: baseline, enforce: true}]"))]);
+    let server = Server::start_in(files, "policy.yaml", &["--controller=system:serviceaccount:argo:rollouts"]);
+    let from = |user: &str, object: &Value, old: Option<&Value>| {
+        let mut request = request(object, old);
+        request["userInfo"]["username"] = user.into();
+        allows(&server, &request)
+    };
+    let mut on_the_host = owned(pod("1"), "apps/v1", "ReplicaSet");
+    on_the_host["spec"]["hostPID"] = true.into();
+    for (user, is_a_controller) in [
+        ("system:serviceaccount:kube-system:replicaset-controller", true),
+        ("system:kube-controller-manager", true),
+        ("system:serviceaccount:argo:rollouts", true),
+        ("system:serviceaccount:shop:replicaset-controller", false),
+        ("system:serviceaccount:kube-system:default", false),
+        ("someone", false),
+    ] {
+        assert_eq!(from(user, &on_the_host, None), is_a_controller, "{user}");
+    }
+
+    let mut plain = owned(deployment("web", ONE_CONTAINER), "apps/v1", "Deployment");
+    plain["kind"] = "ReplicaSet".into();
+    let mut worse = plain.clone();
+    worse["spec"]["template"]["spec"]["hostPID"] = true.into();
+    assert!(from("someone", &plain, None) && !from("someone", &worse, Some(&plain)));
+    assert!(from("someone", &worse, Some(&worse)));
+}
+
+const LOCK: &str =
+    "apiVersion: caulk.dev/v1\nkind: ImageLock\nimages:\n  - name: docker.io/library/other:1\n    excluded: true\n";
+
+#[test]
+fn files_that_would_make_it_refuse_pods_are_refused_at_the_start_and_on_a_reload() {
+    let floor = policy("rules: [{locked: true, podSecurity: {runAsUser: 1000}, resources: {limits: {cpu: 1}}}]");
+    let overlay = |more: &str| policy(&format!("extends: [floor.yaml]\nlock: caulk.lock\n{more}"));
+    let patch = r#"[{op: add, path: /spec/template/spec/hostPID, value: true}]"#;
+    let bad = [
+        ("caulk.lock", String::new(), "the lock has no image"),
+        ("caulk.lock", LOCK.replace("excluded", "exclude"), "unknown key `exclude`"),
+        ("p.yaml", overlay("rules: [podSecurity: false]"), "switches off `podSecurity`"),
+        (
+            "p.yaml",
+            overlay("rules: [{target: {kind: Pod, name: '(a|b)-.*', labelSelector: c=d}, skip: true}]"),
+            "skips it",
+        ),
+        ("p.yaml", overlay("rules: [{containers: [web], resources: {limits: {cpu: 2}}}]"), "gets round"),
+        ("p.yaml", overlay(&format!("patches: [{{target: {{name: web}}, patch: '{patch}'}}]")), "gets round"),
+        ("p.yaml", policy("rules: [{target: {name: web}, podSecurity: true}]"), "`podSecurity: {assumeNonRoot: true}`"),
+    ];
+    let good = overlay("rules: [{target: {name: web}, podSecurity: {readOnlyRootFilesystem: true}}]");
+    let files = || folder(&[("floor.yaml", &floor), ("p.yaml", &good), ("caulk.lock", LOCK)]);
+    let server = Server::start_in(files(), "p.yaml", &[]);
+    for (file, text, cause) in bad {
+        let at_the_start = files();
+        write_certificate(at_the_start.path());
+        std::fs::write(at_the_start.path().join(file), &text).unwrap();
+        let mut serve =
+            caulk(&["serve", "--listen=127.0.0.1:0", "--tls-cert=tls.crt", "--tls-key=absent", "-c", "p.yaml"]);
+        run(serve.current_dir(&at_the_start), "").fails(2, cause);
+
+        let (before, logged) = (read(server.path(file)), server.log().len());
+        std::fs::write(server.path(file), &text).unwrap();
+        eventually(cause, || server.log()[logged..].contains(cause).then_some(()));
+        assert!(server.log()[logged..].contains("keeping the old policy"));
+        let web = mutated(&server, &deployment("web", ONE_CONTAINER), None);
+        assert_eq!(web["spec"]["template"]["spec"]["securityContext"]["runAsUser"], 1000);
+        std::fs::write(server.path(file), before).unwrap();
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::{Ran, deployment, findings, objects, stream, with_specs, yaml};
 
-const FLOOR: &str = "rules: [{locked: true, podSecurity: {level: restricted, enforce: true}}]";
+const FLOOR: &str = "rules: [{locked: true, podSecurity: {level: restricted, enforce: true, assumeNonRoot: true}}]";
 const HOST_PATH: &str = "volumes: [{name: logs, hostPath: {path: /var/log}}]";
 
 fn agent(context: &str) -> Value {

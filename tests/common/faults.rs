@@ -1,4 +1,5 @@
-//! The files of `testdata/faults`. Each has the right result at its top, and a `# Policy:` line for each policy's `spec`.
+//! The files of `testdata/faults`. Each has the right result at its top, a `# Policy:` line for each policy's `spec`,
+//! and perhaps `# Flags:`. One without a policy is for the built-in one.
 
 use std::path::PathBuf;
 
@@ -17,7 +18,8 @@ impl Fault {
     }
 
     pub fn all() -> Vec<Self> {
-        let files = ["harm", "invalid"].into_iter().flat_map(|kind| entries(project("testdata/faults").join(kind)));
+        let files =
+            ["defaults", "harm", "invalid"].into_iter().flat_map(|kind| entries(project("testdata/faults").join(kind)));
         files.filter(|path| path.extension().is_some_and(|end| end == "yaml")).map(Self::at).collect()
     }
 
@@ -29,22 +31,28 @@ impl Fault {
 
     /// The file's objects. Where its two policies are for two runs in a row, what the first run makes of them.
     pub fn prepared_input(&self) -> String {
-        if self.is_two_runs() { layered(&self.policies[..1], &[], &self.input).ok() } else { self.input.clone() }
+        if self.is_two_runs() { self.layered(&self.policies[..1], &[], &self.input).ok() } else { self.input.clone() }
     }
 
     /// Runs caulk with the policies as layers, or with that of the second run.
     pub fn run(&self, args: &[&str], input: &str) -> Ran {
-        layered(&self.policies[usize::from(self.is_two_runs())..], args, input)
+        self.layered(&self.policies[usize::from(self.is_two_runs())..], args, input)
     }
 
     fn is_two_runs(&self) -> bool {
         self.input.contains("two runs in a row")
     }
-}
 
-fn layered(policies: &[String], args: &[&str], input: &str) -> Ran {
-    let names = ["policy.yaml", "second.yaml"];
-    let files: Vec<_> = names.into_iter().zip(policies.iter().map(String::as_str)).collect();
-    let folder = folder(&files);
-    run(caulk(args).args(files.iter().flat_map(|(name, _)| ["--config", name])).current_dir(&folder), input)
+    fn layered(&self, policies: &[String], args: &[&str], input: &str) -> Ran {
+        let names = ["policy.yaml", "second.yaml"];
+        let files: Vec<_> = names.into_iter().zip(policies.iter().map(String::as_str)).collect();
+        let folder = folder(&files);
+        let flags =
+            self.input.lines().filter_map(|line| line.strip_prefix("# Flags: ")).flat_map(str::split_whitespace);
+        for file in flags.clone().filter(|flag| flag.ends_with(".live")) {
+            std::fs::copy(self.path.with_file_name(file), folder.path().join(file)).unwrap();
+        }
+        let configs = files.iter().flat_map(|(name, _)| ["--config", name]);
+        run(caulk(args).args(configs).args(flags).current_dir(&folder), input)
+    }
 }

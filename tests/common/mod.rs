@@ -21,6 +21,9 @@ use tempfile::TempDir;
 
 pub const CAULK: &str = env!("CARGO_BIN_EXE_caulk");
 
+/// All that the filter writes when it fails.
+pub const FAILED: &str = "@caulk failed, and wrote no manifests; its messages say why\n";
+
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

@@ -53,10 +53,12 @@ impl Server {
         let mut command =
             caulk(&["serve", "--listen", "127.0.0.1:0", "--tls-cert", "tls.crt", "--tls-key", "tls.key", "-c", config]);
         let log = folder.path().join("log");
-        let process =
+        let mut process =
             Process(command.args(flags).current_dir(&folder).stderr(File::create(&log).unwrap()).spawn().unwrap());
-        let url =
-            eventually("the server", || Some(read(&log).split_once("listening on ")?.1.split_once('\n')?.0.to_owned()));
+        let url = eventually("the server", || {
+            assert!(process.0.try_wait().unwrap().is_none(), "{}", read(&log));
+            Some(read(&log).split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+        });
         Self { process, client: client(&certificate), folder, certificate, url }
     }
 

@@ -6,7 +6,8 @@ mod refusal;
 mod restart;
 mod template;
 
-pub use restart::{EffectOnPods, effect_on};
+pub use refusal::{command_that_clears, leaves_a_default};
+pub use restart::{EffectOnPods, effect_on, reason_to_wait};
 
 use crate::k8s::resource;
 use crate::report::{Finding, Id, Report};
@@ -17,7 +18,7 @@ pub fn judge(surroundings: &Surroundings<'_>, report: &mut Report) {
     let release = surroundings.release;
     for (id, object) in release.present() {
         let Some(counterpart) = surroundings.counterpart(id) else { continue };
-        let refused = refusal::of(object, counterpart, surroundings.version());
+        let refused = refusal::of(object, counterpart, release);
         let Some(first) = refused.first() else { continue };
         let message = format!(
             "the API server will refuse the upgrade, which {}",
@@ -25,11 +26,14 @@ pub fn judge(surroundings: &Surroundings<'_>, report: &mut Report) {
         );
         let mut warning = Finding::warning(Id::ImmutableChange, message);
         let original = &release.objects[id].original;
-        if original.is_set() && refusal::of(original, counterpart, surroundings.version()).is_empty() {
+        if original.is_set() && refusal::of(original, counterpart, release).is_empty() {
             warning = warning.help(format!(
                 "the policy causes this; leave the {} out of it, or delete the live one first",
                 resource::kind(object)
             ));
+        }
+        if let Some(command) = refusal::command_that_clears(object, &first.path) {
+            warning = warning.help(command);
         }
         report.add(warning.about(id, object, first.path.clone()));
     }

@@ -3,14 +3,18 @@
 use super::comparison::{Comparison, Difference, Verb};
 use super::last_manifest::LastManifest;
 use super::template;
-use crate::k8s::{Quantity, Version, immutable, resource};
+use crate::k8s::{Quantity, Version, immutable, names, resource};
+use crate::release::{Release, Situation};
 use crate::surroundings::{Counterpart, config_data};
-use crate::value::{Path, Value};
+use crate::value::{NULL, Path, Text, Value, map};
 
 /// From this version on, a StatefulSet is known to take a new `revisionHistoryLimit`.
 const MUTABLE_HISTORY: Version = Version(34);
 
-pub fn of(new: &Value, counterpart: Counterpart<'_>, version: Version) -> Vec<Difference> {
+const ROLLING: &str = "rollingUpdate";
+
+pub fn of(new: &Value, counterpart: Counterpart<'_>, release: &Release<'_>) -> Vec<Difference> {
+    let version = release.cluster.version();
     // A hook is deleted and made anew.
     if resource::is_hook(new) || !resource::is_built_in(new) {
         return Vec::new();
@@ -23,10 +27,58 @@ pub fn of(new: &Value, counterpart: Counterpart<'_>, version: Version) -> Vec<Di
         }
         _ => {
             let mut refused = of_fields(live, new, &last_manifest, version);
-            refused.extend(of_amounts(live, new).map(|path| Difference { verb: Verb::Changes, path }));
+            let others =
+                of_amounts(live, new).or_else(|| of_strategy(new, counterpart, &last_manifest, release.situation));
+            refused.extend(others.map(|path| Difference { verb: Verb::Changes, path }));
             refused
         }
     }
+}
+
+/// Whether an object that was installed with the strategy `held` has a `rollingUpdate` that no manifest owns. An
+/// upgrade may then leave that in place, and the API server refuses it beside `new_type`.
+pub fn leaves_a_default(kind: &str, held: &Value, new_type: &str) -> bool {
+    match (kind, new_type) {
+        ("Deployment", "Recreate") => held["type"].str() != new_type && !held[ROLLING].has_children(),
+        ("StatefulSet", "OnDelete") => held["type"].is_null() && !held[ROLLING].has_children(),
+        _ => false,
+    }
+}
+
+fn strategy_of(object: &Value) -> Path {
+    Path::of(&["spec", if resource::kind(object) == "Deployment" { "strategy" } else { "updateStrategy" }])
+}
+
+fn of_strategy(
+    new: &Value,
+    counterpart: Counterpart<'_>,
+    last_manifest: &LastManifest<'_>,
+    situation: Situation,
+) -> Option<Path> {
+    let (kind, path, live) = (resource::kind(new), strategy_of(new), &counterpart.current.value);
+    let (held, new_type) = (live.at(&path), new.at(&path)["type"].str());
+    let is_left = if counterpart.current.is_manifest() {
+        leaves_a_default(kind, held, new_type)
+    } else {
+        let is_owned = |key: &(Text, Value)| last_manifest.has(live, &path.keys(&[ROLLING, &key.0])) == Some(true);
+        let tunings = held[ROLLING].entries();
+        leaves_a_default(kind, &NULL, new_type) && !tunings.is_empty() && !tunings.iter().any(is_owned)
+    };
+    // A patch from the client replaces a Deployment's whole strategy. Helm 4 goes on as the release was installed.
+    let is_helm_3 = |entry: &Value| entry["manager"].str() == "helm" && entry["operation"].str() == "Update";
+    let is_patched = situation.is_helm_3 || live["metadata"]["managedFields"].items().iter().any(is_helm_3);
+    (is_left && !(kind == "Deployment" && is_patched)).then_some(path)
+}
+
+/// What to do first, if `refused` is the object's strategy.
+pub fn command_that_clears(object: &Value, refused: &Path) -> Option<String> {
+    let field = refused.field().filter(|_| *refused == strategy_of(object))?;
+    let patch =
+        map! {"spec" => map! {field => map! {"type" => &object.at(refused)["type"]}.with(ROLLING, Value::Null)}};
+    // A name that isn't a valid one must not get into a command that someone will paste.
+    let name = Some(resource::name(object)).filter(|name| names::is_dns_subdomain(name)).unwrap_or("NAME");
+    let kind = resource::kind(object).to_lowercase();
+    Some(format!("first run, once: kubectl patch {kind} {name} --type merge --patch '{patch}'"))
 }
 
 /// The field of an amount that may change only at times: a claim may grow, and an indexed Job may be scaled.

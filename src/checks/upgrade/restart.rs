@@ -32,7 +32,7 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
     }
     let Some(counterpart) = surroundings.counterpart(workload.id) else { return EffectOnPods::New };
     let version = surroundings.version();
-    if !refusal::of(&workload.value, counterpart, version).is_empty() {
+    if !refusal::of(&workload.value, counterpart, surroundings.release).is_empty() {
         return EffectOnPods::Refused;
     }
     let live = workload.in_object(&counterpart.current.value);
@@ -69,6 +69,11 @@ pub fn effect_on(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Ef
         None if workload.kind.is_custom => EffectOnPods::Unknown(changes),
         None => EffectOnPods::Restarts(changes),
     }
+}
+
+/// Why a new template would restart none of the workload's pods, as far as its own manifest shows.
+pub fn reason_to_wait(workload: &Workload<'_>) -> Option<&'static str> {
+    Upgrade { live: workload, new: workload, last_manifest: &LastManifest::Unknown }.reason_to_wait()
 }
 
 struct Upgrade<'a> {

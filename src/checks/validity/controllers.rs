@@ -76,7 +76,7 @@ const STATEFUL_STRATEGY: &[Constraint] =
 const UPDATE_TYPE: Constraint = May("type", OrEmpty(&OneOf(&["RollingUpdate", "OnDelete"])));
 const RETENTION: Expected = OrEmpty(&OneOf(&["Retain", "Delete"]));
 const COUNT: Expected = Such(|count| is_count(count, i64::MAX), "a number of pods without quotes, or a percentage");
-const SHARE: Expected = Such(|count| is_count(count, 100), "a number of pods without quotes, or at most 100%");
+pub const SHARE: Expected = Such(|count| is_count(count, 100), "a number of pods without quotes, or at most 100%");
 
 fn is_count(count: &Value, most_percent: i64) -> bool {
     match Count::of(count) {

@@ -1,4 +1,4 @@
-//! What the API server of Kubernetes 1.34 refuses in a workload, or in the pods made from it.
+//! What the API server of Kubernetes 1.34 refuses in a workload, in the pods made from it, and in common other objects.
 //!
 //! Each subject has a file, with a table of [`constraint::Constraint`]s and a function for each rule that spans fields. Fields that
 //! 1.34 drops behind a feature gate aren't judged. This runs on every changed workload, so paths and messages are only
@@ -16,6 +16,7 @@ mod lookup;
 mod metadata;
 mod mounts;
 mod network;
+mod objects;
 mod os;
 mod place;
 mod pod;
@@ -24,22 +25,43 @@ mod profiles;
 mod resources;
 mod security;
 mod selectors;
+mod services;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod volumes;
 
-use foldhash::HashSet;
+use std::borrow::Cow;
 
-use crate::k8s::Workload;
+use foldhash::HashSet;
 pub use inspector::Fault;
 use inspector::Inspector;
 
+use crate::k8s::{Workload, WorkloadKind};
+use crate::value::Value;
+
 /// The faults of `after` that `before` didn't have.
 pub fn new_faults(before: &Workload<'_>, after: &Workload<'_>) -> Vec<Fault> {
-    let mut found = faults(after);
+    only_new(faults(after), || faults(before))
+}
+
+/// The same for an object that runs no pods.
+pub fn new_faults_of_object(before: &Value, after: &Value) -> Vec<Fault> {
+    let kind = WorkloadKind::without_pods();
+    let faults = |object: &Value| {
+        let template_path = Cow::Borrowed(&kind.templates[0]);
+        let subject = Workload { id: 0, value: object.clone(), kind: &kind, template_path, namespace: None };
+        let mut inspector = Inspector::new(&subject);
+        inspector.apply(inspector.object, objects::ANY);
+        inspector.apply(inspector.object, objects::rules(object));
+        inspector.found
+    };
+    only_new(faults(after), || faults(before))
+}
+
+fn only_new(mut found: Vec<Fault>, earlier: impl FnOnce() -> Vec<Fault>) -> Vec<Fault> {
     if !found.is_empty() {
-        let old: HashSet<String> = faults(before).into_iter().map(|fault| fault.message).collect();
+        let old: HashSet<String> = earlier().into_iter().map(|fault| fault.message).collect();
         found.retain(|fault| !old.contains(&fault.message));
     }
     found

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use plan::{LockPlan, UsedImage};
+
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
@@ -21,7 +23,6 @@ use crate::policy::{NamedLock, Policy};
 use crate::registry::{self, ReadFailure, ReadProgress, Wanted};
 use crate::report::terminal::Detail;
 use crate::report::{Finding, Id};
-use plan::{LockPlan, UsedImage};
 
 pub fn run(options: &Options, flags: &LockFlags) -> Result<Status, Error> {
     let given = options.policy()?;

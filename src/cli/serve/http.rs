@@ -32,6 +32,7 @@ const BUFFER_BYTES: usize = 16 * 1024;
 pub struct Shared {
     pub watched: Watched,
     pub memory: Memory,
+    pub controllers: Arc<[String]>,
 }
 
 pub async fn serve(socket: TcpStream, shared: Arc<Shared>, activity: Activity, shutdown: Watcher) {
@@ -73,9 +74,9 @@ async fn route(request: Request<Incoming>, shared: &Shared, activity: &Activity)
         Ok(held) => held,
         Err(refusal) => return refuse(&refusal),
     };
-    let policy = shared.watched.policy();
+    let (policy, controllers) = (shared.watched.policy(), shared.controllers.clone());
     // The review keeps its share of the memory to its end, even if its client has gone.
-    match tokio::task::spawn_blocking(move || admission::review(&policy, endpoint, held.body())).await {
+    match tokio::task::spawn_blocking(move || admission::review(&policy, &controllers, endpoint, held.body())).await {
         Ok(Ok(review)) => response(StatusCode::OK, "application/json", review),
         Ok(Err(malformed)) => plain(StatusCode::BAD_REQUEST, &malformed.to_string()),
         Err(_) => plain(StatusCode::INTERNAL_SERVER_ERROR, "the review was cut short by a bug in caulk"),

@@ -9,18 +9,18 @@ mod reload;
 use std::sync::Arc;
 use std::time::Duration;
 
+use connections::Connections;
+use http::Shared;
 use hyper_util::server::graceful::GracefulShutdown;
+use log::{log, log_idle_flags, log_limits, log_panics};
+use memory::Memory;
+use reload::Watched;
 use tokio::net::TcpListener;
 
 use super::args::{Options, Server};
 use super::console::Status;
 use crate::error::Error;
 use crate::report::Id;
-use connections::Connections;
-use http::Shared;
-use log::{log, log_idle_flags, log_limits, log_panics};
-use memory::Memory;
-use reload::Watched;
 
 /// Within the thirty seconds that Kubernetes gives a pod to end.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(20);
@@ -33,7 +33,11 @@ pub fn run(options: &Options, server: &Server) -> Result<Status, Error> {
             "pass `--config`; `caulk init` prints the built-in one",
         ));
     }
-    let shared = Arc::new(Shared { watched: Watched::start(options, server)?, memory: Memory::new() });
+    let shared = Arc::new(Shared {
+        watched: Watched::start(options, server)?,
+        memory: Memory::new(),
+        controllers: server.controllers.as_slice().into(),
+    });
     log_panics();
     log_idle_flags(options);
     let failure = |cause: std::io::Error| {

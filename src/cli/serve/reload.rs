@@ -18,6 +18,7 @@ use super::log::{log, log_limits};
 use crate::cli::args::{Options, Server};
 use crate::error::Error;
 use crate::files::Purpose;
+use crate::host::vetting;
 use crate::k8s::Cluster;
 use crate::policy::Policy;
 use crate::report::Id;
@@ -33,8 +34,9 @@ impl Watched {
     pub fn start(options: &Options, server: &Server) -> Result<Self, Error> {
         let (paths, cluster, server) = (options.configs(), options.cluster(), server.clone());
         let lock = options.lock.clone();
-        let policy = keep_current("policy", move || load_policy(&paths, lock.clone(), &cluster), log_limits)?;
-        let tls = keep_current("certificate", move || load_tls(&server), |_| ())?;
+        let policy =
+            keep_current("policy", move || load_policy(&paths, lock.clone(), &cluster), vetting::vet, log_limits)?;
+        let tls = keep_current("certificate", move || load_tls(&server), |_| Ok(()), |_| ())?;
         Ok(Self { policy, tls })
     }
 
@@ -54,9 +56,11 @@ type Loaded<T> = (T, Vec<String>);
 fn keep_current<T: Send + Sync + 'static>(
     name: &'static str,
     load: impl Fn() -> Result<Loaded<T>, Error> + Send + 'static,
+    vet: fn(&T) -> Result<(), Error>,
     announce: fn(&T),
 ) -> Result<watch::Receiver<Arc<T>>, Error> {
     let (first, texts) = load()?;
+    vet(&first)?;
     let (sender, receiver) = watch::channel(Arc::new(first));
     let (mut settled, mut latest) = (Ok(texts.clone()), Ok(texts));
     std::thread::spawn(move || {
@@ -71,8 +75,8 @@ fn keep_current<T: Send + Sync + 'static>(
                 continue;
             }
             settled = latest.clone();
-            match loaded {
-                Ok((new, _)) => {
+            match loaded.and_then(|(new, _)| vet(&new).map(|()| new)) {
+                Ok(new) => {
                     let new = Arc::new(new);
                     sender.send_replace(new.clone());
                     log(&format!("reloaded the {name}"));
@@ -87,13 +91,10 @@ fn keep_current<T: Send + Sync + 'static>(
 
 fn load_policy(paths: &[PathBuf], lock: Option<PathBuf>, cluster: &Cluster) -> Result<Loaded<Policy>, Error> {
     let policy = Policy::load(paths, lock)?;
-    // An empty file or mount is more often an accident than a wish to admit everything.
-    if !policy.is_given || policy.sources.iter().any(|source| source.text.trim().is_empty()) {
-        return Err(Error::new(
-            Id::InvalidPolicy,
-            "the policy is empty",
-            "for one that does nothing, write a Policy with `spec: {}`",
-        ));
+    // An empty mount is more often an accident than a wish for the built-in policy.
+    if !policy.is_given {
+        let help = "for one that does nothing, write a Policy with `spec: {}`";
+        return Err(Error::new(Id::InvalidPolicy, "the policy is empty", help));
     }
     let policy = policy.complete(cluster)?.open_lock()?;
     let texts = policy.sources.iter().map(|source| source.text.clone()).collect();

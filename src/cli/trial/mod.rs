@@ -7,6 +7,7 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
+use progress::TrialProgress;
 use signal_hook::consts::TERM_SIGNALS;
 
 use super::args::Options;
@@ -22,7 +23,6 @@ use crate::trial::select::{self, Selection};
 use crate::trial::{LABEL, Render, Secrets, TestCluster, Timing, Trials, Trouble};
 use crate::value::Text;
 use crate::words;
-use progress::TrialProgress;
 
 pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(&flags.paths, options)?;
@@ -95,7 +95,9 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
 fn lasting_errors(run: &Run<'_>) -> Option<Report> {
     let mut errors = Report::default();
     for finding in &run.report.findings {
-        if finding.severity == Severity::Error && finding.id != Id::PodSecurityViolation {
+        let is_for_a_trial =
+            [Id::PodSecurityViolation, Id::ImageUserUnknown, Id::VolumeOwnership].contains(&finding.id);
+        if finding.severity == Severity::Error && !is_for_a_trial {
             errors.add(finding.clone());
         }
     }

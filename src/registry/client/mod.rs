@@ -13,18 +13,17 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use ureq::http::Method;
-
 pub use body::Body;
+use challenge::Challenge;
+use credentials::{Credentials, FoundLogin};
+use http::{Http, HttpCall, Response, header, redirect, too_many_redirects};
+use ureq::http::Method;
+use url::Url;
 
 use super::failure::{FailureKind, ReadFailure};
 use crate::k8s::image::DOCKER_HUB;
 use crate::k8s::{Digest, Image};
 use crate::limits::registry::{ATTEMPTS, DOCUMENT_BYTES, REDIRECTS};
-use challenge::Challenge;
-use credentials::{Credentials, FoundLogin};
-use http::{Http, HttpCall, Response, header, redirect, too_many_redirects};
-use url::Url;
 
 pub const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";

@@ -14,13 +14,13 @@ mod unpack;
 
 use std::collections::BTreeSet;
 
+use files::{ImageFiles, clean};
 pub use layer::Layer;
+use passwd::Passwd;
+use startup::Startup;
 
 pub use super::manifest::ImageConfig;
 use crate::lock::{Account, CapableProgram, Facts, Port, RunsAs, Volume};
-use files::{ImageFiles, clean};
-use passwd::Passwd;
-use startup::Startup;
 
 /// `layers` has the lowest first.
 pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {

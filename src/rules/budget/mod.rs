@@ -4,7 +4,6 @@ mod narrow;
 mod settings;
 
 use foldhash::HashSet;
-
 pub use settings::PodDisruptionBudget;
 
 use super::generator::{Draft, Generated, Generator};

@@ -4,6 +4,8 @@ mod containers;
 mod settings;
 mod side_effects;
 
+use settings::Fragment;
+
 use super::editor::Editor;
 use super::key::{Declaration, Effect, Key, Reach, Shortfall};
 use super::layers::Layers;
@@ -13,7 +15,6 @@ use crate::k8s::Workload;
 use crate::patch::overlay::{Mode, overlay};
 use crate::surroundings::Surroundings;
 use crate::value::{Path, Value, map};
-use settings::Fragment;
 
 pub type PodTemplate = Fragment<true>;
 pub type PodDefaults = Fragment<false>;

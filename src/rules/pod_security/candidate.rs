@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
-use super::settings::PodSecurity;
+use super::settings::{Bet, PodSecurity};
 use crate::checks::control::Control;
 use crate::checks::pod_security::HOST_NAMESPACES;
-use crate::checks::program;
+use crate::checks::{program, sandbox};
 use crate::k8s::{Container, Workload};
 use crate::lock::RunsAs;
 use crate::report::Basis;
 use crate::rules::layers::Layers;
 use crate::rules::waiver::Waivers;
+use crate::source::Location;
 use crate::surroundings::{ImageOf, LockedImage, Surroundings};
-use crate::value::Value;
+use crate::value::{Value, map};
+use crate::{target, yaml};
 
 /// A container that the policy covers, and that asks for nothing special beyond what is waived.
 pub struct Candidate<'a> {
@@ -20,6 +22,10 @@ pub struct Candidate<'a> {
     pub workload: &'a Workload<'a>,
     pub settings: Cow<'a, PodSecurity>,
     pub image: ImageOf<'a>,
+    /// What holds if the lock doesn't know the image.
+    pub bet: Bet,
+    /// Where the policy would have to state a bet, if it hasn't.
+    pub asked_at: Option<&'a Location>,
     waivers: &'a Waivers<'a>,
 }
 
@@ -29,7 +35,7 @@ pub enum NonRoot {
     /// The manifest says so, or OpenShift assigns the user.
     ByManifest,
     ByLock,
-    /// Nothing says so, and the policy has `assumeNonRoot`.
+    /// Nothing says so, and the policy bets on it or has yet to.
     Assumed,
 }
 
@@ -52,13 +58,13 @@ pub fn all<'a>(
     let mut candidates = Vec::new();
     for container in workload.containers().filter(|container| !asks_for_privileges(*container, workload, waivers)) {
         if let Some(settings) = layers.for_container(container.name()) {
-            candidates.push(Candidate {
-                container,
-                workload,
-                settings,
-                waivers,
-                image: surroundings.image_of(container, workload),
-            });
+            let image = surroundings.image_of(container, workload);
+            // Whoever left an image out of the lock has chosen, and at admission nobody is there to choose.
+            let can_ask = matches!(image, ImageOf::NoLock) && !surroundings.release.situation.is_live;
+            let bet = Some(settings.bet()).filter(|bet| can_ask || *bet != Bet::Unstated).unwrap_or(Bet::Nothing);
+            let last_rule = layers.settings().filter(|(scope, _)| scope.covers(Some(container.name()))).last();
+            let asked_at = last_rule.filter(|_| bet == Bet::Unstated).and_then(|(scope, _)| scope.place("podSecurity"));
+            candidates.push(Candidate { container, workload, settings, waivers, image, bet, asked_at });
         }
     }
     candidates
@@ -89,9 +95,35 @@ impl<'a> Candidate<'a> {
             _ if asks_for_root(container, self.workload) => None,
             _ if is_stated => Some(NonRoot::ByManifest),
             (_, Some(RunsAs::Number(_) | RunsAs::Name(..))) => Some(NonRoot::ByLock),
-            (ImageOf::NoLock, _) if self.settings.assumes_non_root() && !was_refused_a_uid() => Some(NonRoot::Assumed),
+            (ImageOf::NoLock, _) if matches!(self.bet, Bet::NonRoot | Bet::Unstated) && !was_refused_a_uid() => {
+                Some(NonRoot::Assumed)
+            }
             _ => None,
         }
+    }
+
+    /// Whether nothing speaks for taking its capabilities. No manifest shows a program that carries some.
+    pub fn may_need_capabilities(&self) -> bool {
+        self.in_lock().is_none() && self.bet == Bet::Nothing
+    }
+
+    /// How to get further with an image that may need its capabilities.
+    pub fn how_to_confine(&self) -> String {
+        let rule = map! {
+            "target" => target::naming(self.workload),
+            "containers" => Value::list([self.container.name()]),
+            "podSecurity" => map! {"assumeNonRoot" => true},
+        };
+        let evidence = match self.image {
+            ImageOf::NoLock => "run `caulk lock` and add `lock: caulk.lock` to the policy",
+            _ => "add the image to the lock with `caulk lock`",
+        };
+        format!("to find out, {evidence}; to bet on it, add the rule `- {}`", yaml::inline(&rule))
+    }
+
+    /// What shows that its program builds a sandbox, which takes calls that the default seccomp profile refuses.
+    pub fn sandbox_sign(&self) -> Option<&'static str> {
+        sandbox::sign(self.container, self.workload).filter(|_| !self.settings.is_tried)
     }
 
     /// A volume whose files only root can use.

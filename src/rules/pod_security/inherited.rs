@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::k8s::{Container, Workload};
 use crate::report::Basis;
 use crate::rules::editor::Editor;
-use crate::value::{Path, Value};
+use crate::value::Value;
 
 /// What one container should get.
 pub struct Wish<'a> {
@@ -15,20 +15,17 @@ pub struct Wish<'a> {
     pub basis: Basis,
 }
 
-/// Once on the pod, if all that would inherit it want the same, and otherwise on each. Tells where the first went.
-pub fn fill(editor: &mut Editor<'_, '_>, workload: &Workload<'_>, field: &str, wishes: &[Wish<'_>]) -> Option<Path> {
-    let first = wishes.first()?;
+/// Once on the pod, if all that would inherit it want the same, and otherwise on each.
+pub fn fill(editor: &mut Editor<'_, '_>, workload: &Workload<'_>, field: &str, wishes: &[Wish<'_>]) {
+    let Some(first) = wishes.first() else { return };
     let heirs = workload.containers().filter(|container| container.security()[field].is_null()).count();
     // A container that a webhook adds later would inherit the user too, and may need root.
     let has_unseen_heirs = field != "seccompProfile" && editor.surroundings.injector_of(workload).is_some();
     if has_unseen_heirs || heirs > wishes.len() || wishes.iter().any(|wish| wish.value != first.value) {
-        fill_each(editor, field, wishes);
-        return Some(first.container.path(&["securityContext", field]));
+        return fill_each(editor, field, wishes);
     }
-    let path = workload.spec_path(&["securityContext", field]);
-    let least_sure = wishes.iter().map(|wish| wish.basis).max()?;
-    editor.set_by(least_sure, &path, &first.value, &first.reason);
-    Some(path)
+    let least_sure = wishes.iter().map(|wish| wish.basis).fold(first.basis, Basis::max);
+    editor.set_by(least_sure, &workload.spec_path(&["securityContext", field]), &first.value, &first.reason);
 }
 
 pub fn fill_each(editor: &mut Editor<'_, '_>, field: &str, wishes: &[Wish<'_>]) {

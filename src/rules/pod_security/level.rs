@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
-
 use super::candidate::{Candidate, NonRoot, always_escalates, uses_host};
 use super::capabilities::{self, BIND};
 use super::inherited::{self, Wish};
+use super::settings::Bet;
+use super::user::NewUids;
 use crate::checks::control::Control;
 use crate::checks::pod_security::{CONTAINER_SECCOMP_ANNOTATION, Demand, POD_SECCOMP_ANNOTATION};
 use crate::k8s::{Container, Version, Workload};
@@ -19,11 +19,11 @@ const FOR_THE_LEVEL: &str = "the restricted level needs it";
 /// The first version with the `seccompProfile` field.
 const SECCOMP_FIELD: Version = Version(19);
 
-/// `numbered_by_lock` names the containers that were just given their image's UID, as if the manifest had it.
+/// `new_uids` has the containers that were just given a UID.
 pub fn fill(
     candidates: &[Candidate<'_>],
     workload: &Workload<'_>,
-    numbered_by_lock: &HashSet<&str>,
+    new_uids: &NewUids<'_>,
     editor: &mut Editor<'_, '_>,
 ) {
     let (version, is_linux, uses_host) =
@@ -34,25 +34,23 @@ pub fn fill(
         let demands = |demand: Demand| {
             candidate.settings.standard(version).demands(demand, workload) && !candidate.is_waived(demand.control())
         };
-        if demands(Demand::Seccomp)
-            && is_linux
-            && version >= SECCOMP_FIELD
-            && container.effective("seccompProfile").is_null()
-        {
-            let profile = seccomp_profile(container, workload);
-            seccomp.extend(profile.map(|value| Wish {
-                container,
-                value,
-                reason: FOR_THE_LEVEL.into(),
-                basis: Basis::Manifest,
-            }));
+        if demands(Demand::Seccomp) && is_linux && version >= SECCOMP_FIELD {
+            seccomp.extend(seccomp_wish(candidate));
         }
-        let bars_escalation = is_linux && demands(Demand::NoEscalation) && !always_escalates(container);
-        let drops_all = is_linux && demands(Demand::DropAll) && !uses_host;
+        let new_uid = new_uids.get(container.name()).copied();
+        let confinement = |basis| Confinement {
+            bars_escalation: is_linux
+                && demands(Demand::NoEscalation)
+                && !always_escalates(container)
+                && container.security()["allowPrivilegeEscalation"].is_null(),
+            drops_all: is_linux && demands(Demand::DropAll) && !uses_host && !container.drops("ALL"),
+            basis: if candidate.in_lock().is_none() && new_uid.is_none() { Basis::Guess } else { basis },
+            has_new_uid: new_uid.is_some(),
+        };
         let is_known = |ground: &NonRoot| *ground != NonRoot::Assumed || !candidate.is_waived(Control::RunAsNonRoot);
         let Some(ground) = candidate.non_root().filter(is_known) else {
             if candidate.is_waived(Control::RunAsNonRoot) {
-                confine_root(candidate, Confinement { bars_escalation, drops_all, basis: Basis::Manifest }, editor);
+                confine_root(candidate, confinement(Basis::Manifest), editor);
             }
             continue;
         };
@@ -60,16 +58,19 @@ pub fn fill(
             Some(image) => format!("{FOR_THE_LEVEL}, and {}", image.describe_user()).into(),
             None => FOR_THE_LEVEL.into(),
         };
-        let basis = if numbered_by_lock.contains(container.name()) { Basis::Lock } else { ground.basis() };
+        let basis = new_uid.unwrap_or(ground.basis());
         // A named user passes the kubelet's check only with the UID that a Linux pod has been given.
         let is_checkable = is_linux || ground != NonRoot::ByLock;
         if demands(Demand::NonRoot) && !uses_host && is_checkable && container.effective("runAsNonRoot").is_null() {
             non_root.push(Wish { container, value: true.into(), reason: reason.clone(), basis });
-            assumed.extend((ground == NonRoot::Assumed).then_some(container));
+            match (ground, candidate.bet) {
+                (NonRoot::Assumed, Bet::Unstated) => ask_for_a_bet(candidate, editor),
+                (NonRoot::Assumed, _) => assumed.push(container),
+                _ => {}
+            }
         }
-        confine(candidate, Confinement { bars_escalation, drops_all, basis }, &reason, editor);
+        confine(candidate, confinement(basis), &reason, editor);
     }
-
     inherited::fill(editor, workload, "runAsNonRoot", &non_root);
     if workload.pod_annotations()[POD_SECCOMP_ANNOTATION].is_set() {
         // The pod's field would have to agree with the annotation, and a container's need not.
@@ -84,11 +85,21 @@ pub fn fill(
     }
 }
 
+/// The change is made all the same, so that `diff` and `check` show what the bet would do.
+fn ask_for_a_bet(candidate: &Candidate<'_>, editor: &mut Editor<'_, '_>) {
+    let error =
+        Finding::error(Id::ImageUserUnknown, "nothing shows that its image works without root and capabilities");
+    editor.tell(candidate.container.path(&["image"]), error.located(candidate.asked_at.cloned()));
+}
+
+/// What is still to be taken from a container.
 #[derive(Clone, Copy)]
 struct Confinement {
     bars_escalation: bool,
     drops_all: bool,
     basis: Basis,
+    /// The policy's UID is a bet on the container that gets it.
+    has_new_uid: bool,
 }
 
 /// A waiver that accepts root and not its capabilities says that the program can do without them.
@@ -105,9 +116,20 @@ fn confine_root(candidate: &Candidate<'_>, confinement: Confinement, editor: &mu
 /// Takes away escalation and capabilities, as far as the image's programs can do without them.
 fn confine(candidate: &Candidate<'_>, confinement: Confinement, reason: &str, editor: &mut Editor<'_, '_>) {
     let container = candidate.container;
-    let bars_escalation = confinement.bars_escalation && container.security()["allowPrivilegeEscalation"].is_null();
-    let drops_all = confinement.drops_all && !container.drops("ALL");
-    if let Some((image, program)) = capabilities::needed_program(candidate).filter(|_| bars_escalation || drops_all) {
+    let Confinement { bars_escalation, drops_all, .. } = confinement;
+    if !bars_escalation && !drops_all {
+        return;
+    }
+    if candidate.may_need_capabilities() && !confinement.has_new_uid {
+        let kept = if drops_all { "keeps its capabilities" } else { "may still escalate" };
+        let message = format!("{container} {kept}, as its image may have a program that depends on that");
+        let warning = Finding::warning(Id::CapabilitiesKept, message).help(candidate.how_to_confine());
+        return editor.tell(container.path(&["image"]), warning);
+    }
+    if candidate.bet == Bet::Unstated {
+        ask_for_a_bet(candidate, editor);
+    }
+    if let Some((image, program)) = capabilities::needed_program(candidate) {
         let message = format!(
             "{container} keeps its capabilities, as {} starts {}, which carries {}",
             image.name,
@@ -138,6 +160,15 @@ fn confine(candidate: &Candidate<'_>, confinement: Confinement, reason: &str, ed
             editor.append_by(Basis::Lock, &path("add"), [BIND.into()], reason);
         }
     }
+}
+
+fn seccomp_wish<'a>(candidate: &Candidate<'a>) -> Option<Wish<'a>> {
+    let container = candidate.container;
+    if container.effective("seccompProfile").is_set() || candidate.sandbox_sign().is_some() {
+        return None;
+    }
+    let value = seccomp_profile(container, candidate.workload)?;
+    Some(Wish { container, value, reason: FOR_THE_LEVEL.into(), basis: Basis::Manifest })
 }
 
 /// The runtime's default, unless one of the old annotations asks for another profile, or for none.

@@ -26,7 +26,7 @@ use crate::surroundings::{ImageOf, Surroundings};
 impl Key for PodSecurity {
     const DECLARATION: Declaration = Declaration::new("pod-security", Effect::Fills, Reach::Pod)
         .per_container()
-        .falling_short_with(&[Id::PodSecurityViolation, Id::FileCapability]);
+        .falling_short_with(&[Id::PodSecurityViolation, Id::FileCapability, Id::CapabilitiesKept]);
 
     fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
         let (waivers, surroundings) = (editor.waivers, editor.surroundings);
@@ -39,7 +39,7 @@ impl Key for PodSecurity {
         }
         // The user comes first, since what else is safe depends on whether it is known.
         user::remove_fixed_ids(&candidates, &given, editor);
-        let numbered_by_lock = user::fill(&candidates, &given, editor);
+        let new_uids = user::fill(&candidates, &given, editor);
 
         let with_user = editor.snapshot();
         let candidates = if with_user.value == given.value {
@@ -47,7 +47,7 @@ impl Key for PodSecurity {
         } else {
             candidate::all(&with_user, layers, waivers, surroundings)
         };
-        level::fill(&candidates, &with_user, &numbered_by_lock, editor);
+        level::fill(&candidates, &with_user, &new_uids, editor);
         low_ports::open(&candidates, &with_user, editor);
         writable::read_only_root(&candidates, &with_user, editor);
     }

@@ -22,8 +22,8 @@ pub struct PodSecurity {
     enforce: Option<bool>,
     /// The UID for containers whose manifest names none, and whose image isn't known to have a user other than root.
     pub run_as_user: Option<u32>,
-    /// With `false`, a container whose user the manifest doesn't show gets only the seccomp profile. With a lock,
-    /// nothing is assumed.
+    /// For images that no lock describes. `true` bets that they work without root and capabilities, and `false` adds
+    /// only what is safe for any image. Without this or `runAsUser`, a change that could stop one is an error.
     assume_non_root: Option<bool>,
     /// Lets a pod bind ports below 1024, with a sysctl, if it serves one. The default is to do so for locked images.
     pub low_ports: Option<bool>,
@@ -37,6 +37,21 @@ pub struct PodSecurity {
     label_namespace: Value,
     /// Removes `runAsUser`, `runAsGroup` and `fsGroup`, which OpenShift assigns.
     remove_fixed_ids: Option<bool>,
+    /// Whether these settings come from a trial.
+    #[serde(skip)]
+    pub is_tried: bool,
+}
+
+/// What the policy stakes on an image that no lock describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bet {
+    /// It doesn't say.
+    Unstated,
+    Nothing,
+    /// That it needs no capabilities and doesn't escalate, where the manifest shows that it isn't root.
+    NoCapabilities,
+    /// The same, and that it isn't root.
+    NonRoot,
 }
 
 impl PodSecurity {
@@ -52,8 +67,20 @@ impl PodSecurity {
         self.enforce == Some(true)
     }
 
-    pub fn assumes_non_root(&self) -> bool {
-        self.assume_non_root != Some(false)
+    /// A UID is a bet too, and so is leaving it to OpenShift, which also drops all capabilities.
+    pub fn bet(&self) -> Bet {
+        match self.assume_non_root {
+            Some(true) => Bet::NonRoot,
+            Some(false) if self.is_tried => Bet::NoCapabilities,
+            Some(false) => Bet::Nothing,
+            None if self.is_tried || self.run_as_user.is_some() || self.removes_fixed_ids() => Bet::NonRoot,
+            None => Bet::Unstated,
+        }
+    }
+
+    /// Whether they would refuse a pod for its unknown image.
+    pub fn lack_a_bet(&self) -> bool {
+        self.level != Some(Level::Baseline) && self.bet() == Bet::Unstated
     }
 
     pub fn wants_read_only_root(&self) -> bool {
@@ -102,7 +129,7 @@ impl Setting for PodSecurity {
             ("level", ours.level < theirs.level),
             ("version", ours.version < theirs.version),
             ("enforce", is_dropped(|settings| settings.enforce)),
-            ("assumeNonRoot", is_dropped(|settings| settings.assume_non_root)),
+            ("assumeNonRoot", floor.bet() == Bet::NonRoot && self.assume_non_root == Some(false)),
             ("readOnlyRootFilesystem", is_dropped(|settings| settings.read_only_root_filesystem)),
             ("labelNamespace", self.namespace_modes().len() < floor.namespace_modes().len()),
         ];
@@ -144,6 +171,7 @@ impl Setting for PodSecurity {
             writable_paths: later.writable_paths.clone().or(self.writable_paths.take()),
             label_namespace: later.label_namespace.or(&self.label_namespace).clone(),
             remove_fixed_ids: later.remove_fixed_ids.or(self.remove_fixed_ids),
+            is_tried: later.is_tried || self.is_tried,
         };
     }
 }

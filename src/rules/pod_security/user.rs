@@ -1,6 +1,6 @@
 //! The UID that a container runs as.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::candidate::{Candidate, uses_host};
 use super::inherited::{self, Wish};
@@ -33,18 +33,16 @@ pub fn remove_fixed_ids(candidates: &[Candidate<'_>], workload: &Workload<'_>, e
     }
 }
 
-/// Returns the names of the containers whose UID comes from the lock.
-pub fn fill<'a>(
-    candidates: &[Candidate<'a>],
-    workload: &Workload<'_>,
-    editor: &mut Editor<'_, '_>,
-) -> HashSet<&'a str> {
+/// By the name of each container that was given a UID, what that rests on.
+pub type NewUids<'a> = HashMap<&'a str, Basis>;
+
+pub fn fill<'a>(candidates: &[Candidate<'a>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) -> NewUids<'a> {
     let lacks_one = |it: &&Candidate<'_>| {
         it.container.effective("runAsUser").is_null()
             && !it.settings.removes_fixed_ids()
             && !it.is_waived(Control::RunAsNonRoot)
     };
-    let (mut wishes, mut new_uid) = (Vec::new(), None);
+    let mut wishes = Vec::new();
     for candidate in candidates.iter().filter(lacks_one) {
         let Some(wanted) = wanted_uid(candidate, editor) else { continue };
         if uses_host(workload, editor.waivers) || workload.is_windows() {
@@ -53,13 +51,8 @@ pub fn fill<'a>(
         let user = candidate.in_lock().map_or("the manifest names no user".into(), LockedImage::describe_user);
         let (uid, basis, reason) = match wanted {
             Uid::OfImage(uid) => (uid, Basis::Lock, format!("{user}, and the kubelet can check only a number")),
-            Uid::OfPolicy(uid) => {
-                if !may_change_user(candidate, uid, editor) {
-                    continue;
-                }
-                new_uid = new_uid.or(Some(uid));
-                (uid, Basis::Manifest, user)
-            }
+            Uid::OfPolicy(uid) if may_change_user(candidate, uid, editor) => (uid, Basis::Manifest, user),
+            Uid::OfPolicy(_) => continue,
         };
         wishes.push(Wish {
             container: candidate.container,
@@ -68,12 +61,8 @@ pub fn fill<'a>(
             basis,
         });
     }
-    let path = inherited::fill(editor, workload, "runAsUser", &wishes);
-    if let Some((path, uid)) = path.zip(new_uid).filter(|_| workload.has_persistent_volume()) {
-        let message = format!("it now runs as UID {uid}, which may not own the files on its persistent volume");
-        editor.tell(path, Finding::warning(Id::VolumeOwnership, message));
-    }
-    wishes.iter().filter(|wish| wish.basis == Basis::Lock).map(|wish| wish.container.name()).collect()
+    inherited::fill(editor, workload, "runAsUser", &wishes);
+    wishes.iter().map(|wish| (wish.container.name(), wish.basis)).collect()
 }
 
 enum Uid {
@@ -106,14 +95,7 @@ fn may_change_user(candidate: &Candidate<'_>, uid: u32, editor: &mut Editor<'_, 
         editor.tell(container.path(&["volumeMounts"]), Finding::warning(Id::DefaultSkipped, message).help(HELP));
         return false;
     }
-    // Filling only appends, so a container keeps its place.
-    let in_chart = editor.before_fills().container_at(&container.path(&[])).map(|(own, _)| own);
-    if in_chart.is_some_and(|own| own.effective("runAsNonRoot").is_true()) && candidate.in_lock().is_none() {
-        let message = format!(
-            "UID {uid} replaces the image's own user of {container}, which the chart vouches for with `runAsNonRoot`"
-        );
-        editor.tell(container.path(&["image"]), Finding::warning(Id::UserReplaced, message));
-    } else if let Some(volume) = program::closed_volume(container, candidate.workload) {
+    if let Some(volume) = program::closed_volume(container, candidate.workload) {
         let message = format!(
             "UID {uid} can use the files that {container} mounts from `{}` only if the image leaves it in root's group",
             volume.name

@@ -36,9 +36,12 @@ pub fn judge(
             "name them in a `podTemplate` with a target, use the operator's own settings, or set `podSecurity: false`";
         report.add(warning.help(help).about(workload.id, &workload.value, workload.spec_path(&[])));
     }
-    if is_hidden && workload.kind.layout.is_some() {
-        return;
-    }
+    // The operator fills in what its resource leaves out, so only what that asks for can be judged.
+    let violations = |standard: Standard| {
+        let mut all = standard.violations(workload);
+        all.retain(|violation| !(is_hidden && workload.kind.layout.is_some() && violation.is_absence));
+        all
+    };
     let candidates = OnceCell::new();
     let finding = |severity, standard: Standard, whose: &str, violation: &Violation| {
         let need = if violation.level == Level::Baseline { ", so it needs the privileged level" } else { "" };
@@ -53,7 +56,7 @@ pub fn judge(
             let container = workload.container_at(&violation.path).map(|(container, _)| container);
             let candidate = container.and_then(|container| candidates.get(container.name()));
             if !is_left_for_its_privileges(container, workload, waivers) {
-                finding = explained(finding, candidate, workload);
+                finding = explained(finding, violation.control, candidate, workload);
             }
         }
         finding.about(workload.id, &workload.value, violation.path.clone())
@@ -62,7 +65,7 @@ pub fn judge(
     let mut refused = HashSet::default();
     let namespace = surroundings.namespace_of(workload);
     if let Some(standard) = namespace.and_then(|namespace| namespaces::enforced(namespace, surroundings.version())) {
-        for violation in standard.violations(workload) {
+        for violation in violations(standard) {
             let error = finding(Severity::Error, standard, ", which its Namespace enforces", &violation);
             report.add(match waivers.accepting(&violation, workload) {
                 Some(_) => error.help("the cluster heeds no waiver; use a Namespace whose `enforce` label allows this"),
@@ -75,7 +78,7 @@ pub fn judge(
     let Some(settings) = &settings else { return };
     let standard = settings.standard(surroundings.version());
     let severity = if settings.enforces() { Severity::Error } else { Severity::Warning };
-    for violation in standard.violations(workload).iter().filter(|violation| !refused.contains(&violation.path)) {
+    for violation in violations(standard).iter().filter(|violation| !refused.contains(&violation.path)) {
         let finding = finding(severity, standard, "", violation);
         match waivers.accepting(violation, workload) {
             Some(waiver) => report.exempt(waiver.exemption(workload, violation.control, finding)),
@@ -123,7 +126,12 @@ fn is_left_for_its_privileges(
 }
 
 /// Says why caulk wouldn't fill an absent field, or that it would. `candidate` is the container, if caulk may harden it.
-fn explained(finding: Finding, candidate: Option<&Candidate<'_>>, workload: &Workload<'_>) -> Finding {
+fn explained(
+    mut finding: Finding,
+    control: Control,
+    candidate: Option<&Candidate<'_>>,
+    workload: &Workload<'_>,
+) -> Finding {
     if workload.is_windows() && !workload.declares_windows() {
         return finding.help(
             "set `spec.os.name: windows` with `podTemplate`, so that admission knows that the pod isn't for Linux",
@@ -132,6 +140,14 @@ fn explained(finding: Finding, candidate: Option<&Candidate<'_>>, workload: &Wor
     let Some(candidate) = candidate else { return finding.help("the policy exempts this container") };
     if candidate.container.role == Role::Ephemeral {
         return finding.help("start it with `kubectl debug --profile=restricted`");
+    }
+    if let Some(sign) = candidate.sandbox_sign().filter(|_| control == Control::SeccompProfile) {
+        let why = format!("it {sign}, and so seems to build a sandbox of its own, which the profile would forbid");
+        finding.message = format!("{}; {why}", finding.message).into();
+        return finding.help(
+            "if it works with one, add `podDefaults: {spec: {securityContext: {seccompProfile: {type: RuntimeDefault}}}}` \
+             to a rule for it",
+        );
     }
     if candidate::always_escalates(candidate.container) {
         return finding.help("a privileged container can always escalate; waive `allowPrivilegeEscalation` too");
@@ -143,6 +159,12 @@ fn explained(finding: Finding, candidate: Option<&Candidate<'_>>, workload: &Wor
     match capabilities::needed_program(candidate) {
         Some((_, program)) => finding
             .help(format!("{} needs its capabilities; ask only `level: baseline` of this workload", program.path)),
+        None if matches!(control, Control::Capabilities | Control::AllowPrivilegeEscalation)
+            && candidate.may_need_capabilities()
+            && (!will_get_a_uid || candidate.container.effective("runAsUser").is_set()) =>
+        {
+            finding.help(candidate.how_to_confine())
+        }
         None => finding.help("caulk fills this when it mends the workload"),
     }
 }

@@ -111,7 +111,7 @@ fn mount_empty_dir(writable: &WritablePath<'_>, container: Container<'_>, editor
         return false;
     }
     let workload = editor.snapshot();
-    let name = free_volume_name(path, container, &workload);
+    let name = free_volume_name(path, container, editor);
     if workload.volume_names().all(|taken| taken != name) {
         editor.append_by(basis, &workload.spec_path(&["volumes"]), [empty_dir(&name)], reason);
     }
@@ -147,7 +147,8 @@ fn names_for(path: &str, container: Container<'_>) -> impl Iterator<Item = Strin
     first.into_iter().chain(hashed)
 }
 
-fn free_volume_name(path: &str, container: Container<'_>, workload: &Workload<'_>) -> String {
+fn free_volume_name(path: &str, container: Container<'_>, editor: &Editor<'_, '_>) -> String {
+    let workload = editor.workload();
     // A volume of an earlier run may have lost its mount to an override, and is then used again.
     let is_mounted = |name: &str| {
         let mut mounts = workload.containers().flat_map(|container| container.value["volumeMounts"].items());
@@ -155,6 +156,7 @@ fn free_volume_name(path: &str, container: Container<'_>, workload: &Workload<'_
     };
     let is_spare = |name: &str| workload.volumes().contains(&empty_dir(name)) && !is_mounted(name);
     names_for(path, container)
+        .filter(|name| !editor.is_removed_volume(name))
         .find(|name| workload.volume_names().all(|taken| taken != name) || is_spare(name))
         .unwrap_or_default()
 }

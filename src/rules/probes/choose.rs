@@ -27,7 +27,18 @@ pub enum Ground {
 }
 
 /// Why a container gets no probe.
-pub type NoProbe = Cow<'static, str>;
+#[derive(PartialEq)]
+pub enum NoProbe {
+    Because(Cow<'static, str>),
+    /// A check of this port would be a guess, and the policy doesn't say whether it wants those.
+    Unproven(i64),
+}
+
+impl<T: Into<Cow<'static, str>>> From<T> for NoProbe {
+    fn from(why: T) -> Self {
+        Self::Because(why.into())
+    }
+}
 
 pub struct Chooser<'a> {
     pub settings: &'a Probes,
@@ -61,6 +72,9 @@ impl Chooser<'_> {
             );
         }
         let (mut probe, ground) = if liveness.has_children() {
+            if let Some(doubt) = doubt::about_peers(self.container, self.workload, self.surroundings) {
+                return Err(doubt.into());
+            }
             (copied(liveness, kind), Ground::LivenessProbe)
         } else {
             let port = self.guess()?;
@@ -86,10 +100,11 @@ impl Chooser<'_> {
         if let Some(doubt) = doubt::about(self.container, port, self.workload, self.surroundings) {
             return Err(doubt.into());
         }
-        if !self.settings.may_guess() {
-            return Err("it has no liveness probe to copy, and the policy has `guess: false`".into());
+        match self.settings.may_guess() {
+            Some(true) => Ok(port),
+            Some(false) => Err("it has no liveness probe to copy, and the policy has `guess: false`".into()),
+            None => Err(NoProbe::Unproven(port)),
         }
-        Ok(port)
     }
 }
 

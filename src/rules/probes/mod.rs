@@ -6,10 +6,12 @@ mod kind;
 mod port;
 mod settings;
 
+use choose::{Chooser, Ground};
 use foldhash::HashSet;
-
+use kind::ProbeKind;
 pub use settings::Probes;
 
+use self::choose::NoProbe;
 use super::editor::Editor;
 use super::key::{Declaration, Effect, Key, Reach, Shortfall};
 use super::layers::Layers;
@@ -18,8 +20,9 @@ use crate::k8s::{Role, Workload};
 use crate::report::{Basis, Finding, Id};
 use crate::surroundings::Surroundings;
 use crate::words;
-use choose::{Chooser, Ground};
-use kind::ProbeKind;
+
+const ABOUT_GUESSES: &str = "`caulk try` tests a TCP check of it on a test cluster; to bet on one, add `guess: true` to \
+                             `probes`, or `guess: false` to go without";
 
 impl Key for Probes {
     const DECLARATION: Declaration =
@@ -96,7 +99,14 @@ fn fill(chooser: &Chooser<'_>, editor: &mut Editor<'_, '_>) {
     let is_exporter_beside_the_first = !is_first && port::is_metrics_sidecar(container, chooser.workload);
     for alike in skipped.chunk_by(|a, b| a.1 == b.1) {
         let fields = words::list(alike.iter().map(|(field, _)| field), usize::MAX);
-        let mut note = Finding::note(Id::ProbeSkipped, format!("{container} gets no {fields}: {}", alike[0].1));
+        let note = |why: &str| Finding::note(Id::ProbeSkipped, format!("{container} gets no {fields}: {why}"));
+        let mut note = match &alike[0].1 {
+            NoProbe::Because(why) => note(why),
+            NoProbe::Unproven(port) => {
+                let why = format!("there is no probe to copy, and nothing shows that it listens on port {port}");
+                note(&why).help(ABOUT_GUESSES).awaiting_a_choice()
+            }
+        };
         if chooser.workload.runs_to_completion() || !container.is_long_lived() || is_exporter_beside_the_first {
             note = note.help("nothing needs doing").routine();
         }

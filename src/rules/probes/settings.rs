@@ -16,7 +16,7 @@ const AUTO: &str = "auto";
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Probes {
-    /// A Probe, `false`, or `auto` for a TCP check of the serving port.
+    /// A Probe, `false`, or `auto` for a guessed TCP check of the serving port.
     #[schemars(schema_with = "choice_schema")]
     liveness: Option<Choice>,
     /// A Probe, `false`, or `auto` for the container's liveness probe, or else a TCP check of the serving port.
@@ -25,8 +25,11 @@ pub struct Probes {
     /// A Probe, `false`, or `auto` for the container's liveness probe, or else a TCP check of the serving port.
     #[schemars(schema_with = "choice_schema")]
     startup: Option<Choice>,
-    /// With `false`, `auto` only copies a liveness probe, and guesses no TCP check. The default is `true`.
+    /// With `true`, `auto` guesses a TCP check where it has no liveness probe to copy.
     guess: Option<bool>,
+    /// Whether a trial has seen the guesses pass.
+    #[serde(skip)]
+    pub is_guess_proven: bool,
 }
 
 /// What the policy says of one kind of probe.
@@ -102,8 +105,9 @@ impl Probes {
         choices.filter_map(|(kind, choice)| Some((kind, choice.filter(|choice| !matches!(choice, Choice::Off))?)))
     }
 
-    pub fn may_guess(&self) -> bool {
-        self.guess != Some(false)
+    /// `None` if neither the policy nor a trial says.
+    pub fn may_guess(&self) -> Option<bool> {
+        self.guess.or(self.is_guess_proven.then_some(true))
     }
 }
 
@@ -131,6 +135,7 @@ impl Setting for Probes {
             }
         }
         self.guess = later.guess.or(self.guess);
+        self.is_guess_proven |= later.is_guess_proven;
     }
 
     fn cancels(&self, earlier: &Self) -> bool {
@@ -145,7 +150,7 @@ impl Setting for Probes {
         for ((ours, theirs), kind) in self.choices().into_iter().zip(floor.choices()).zip(ProbeKind::ALL) {
             fields.extend((is_wanted(theirs) && !is_wanted(ours)).then(|| kind.key().into()));
         }
-        fields.extend((floor.guess == Some(true) && !self.may_guess()).then(|| "guess".into()));
+        fields.extend((floor.guess == Some(true) && self.guess != Some(true)).then(|| "guess".into()));
         fields
     }
 

@@ -15,7 +15,9 @@ pub struct Flag {
 
 #[derive(Clone, Debug)]
 enum FlagValue {
-    /// `--x`: any value, after `=` or as the next word, or none.
+    /// `--x`: any value after `=`, or none. The policy doesn't say whether the next word is one.
+    Unsaid,
+    /// `--x=*`: any value, after `=` or as the next word, or none.
     Any,
     /// `--x=`: the next word is never its value.
     Attached,
@@ -29,8 +31,9 @@ impl TryFrom<String> for Flag {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let (name, value) = match text.split_once(['=', ' ']) {
             Some((name, "")) => (name, FlagValue::Attached),
+            Some((name, "*")) => (name, FlagValue::Any),
             Some((name, value)) => (name, FlagValue::Just(value.into())),
-            None => (text.as_str(), FlagValue::Any),
+            None => (text.as_str(), FlagValue::Unsaid),
         };
         if !name.starts_with('-') || name.trim_start_matches('-').is_empty() {
             return Err("this is not a flag; write one like `--insecure`, or replace `args` with `podTemplate`");
@@ -46,7 +49,7 @@ impl Flag {
 
     /// Whether it may take a word along that the policy doesn't name.
     pub fn guesses_its_value(&self) -> bool {
-        matches!(self.value, FlagValue::Any)
+        matches!(self.value, FlagValue::Unsaid)
     }
 
     /// The words that each use of the flag takes up.
@@ -61,8 +64,8 @@ impl Flag {
                 FlagValue::Just(value) if attached == Some(value) => 1,
                 FlagValue::Just(value) if next == Some(value) => 2,
                 FlagValue::Just(_) => continue,
-                FlagValue::Any if next.as_ref().is_some_and(is_value) => 2,
-                FlagValue::Any | FlagValue::Attached => 1,
+                FlagValue::Any | FlagValue::Unsaid if next.as_ref().is_some_and(is_value) => 2,
+                FlagValue::Any | FlagValue::Unsaid | FlagValue::Attached => 1,
             };
             uses.push(at..at + length);
         }
@@ -83,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_flag_goes_in_each_of_its_spellings_and_no_other_does() {
-        assert_eq!(without("--x", "--x --xy --x=1 -x --x -1 --x y z"), "--xy -x z");
+        assert_eq!(without("--x=*", "--x --xy --x=1 -x --x -1 --x y z"), "--xy -x z");
         assert_eq!(without("--x=1", "--x=1 --x=2 --x 1 --x 3"), "--x=2 --x 3");
         assert_eq!(without("--x 1", "--x=1 --x 1 run"), "run");
         assert_eq!(without("--x=", "--x run --x=1"), "run");

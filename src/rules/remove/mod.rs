@@ -12,7 +12,8 @@ use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
 use super::object_editor::ObjectEditor;
 use super::waiver::Waivers;
-use crate::k8s::{Workload, resource};
+use crate::checks::storage;
+use crate::k8s::{Workload, keeping, resource};
 use crate::report::{Finding, Id, Report};
 use crate::surroundings::Surroundings;
 use crate::value::{Path, Value};
@@ -30,7 +31,9 @@ impl Key for Remove {
         // A webhook can't delete, and what caulk generates goes with the key that asked for it.
         let may_go = !editor.release.situation.is_live && !resource::is_generated(editor.object());
         if may_go && layers.for_workload().is_some_and(|settings| settings.is_whole) {
-            editor.tell(Path::default(), consequence(editor.object()));
+            if let Some(note) = note_of_removal(editor.object()) {
+                editor.tell(Path::default(), note);
+            }
             editor.replace(Value::Null, "the policy removes this object");
         }
     }
@@ -70,20 +73,14 @@ impl Key for Remove {
     }
 }
 
-fn consequence(object: &Value) -> Finding {
-    if resource::annotation(object, "helm.sh/resource-policy").str() == "keep" {
-        return Finding::note(
-            Id::ObjectRemoved,
-            "it is removed; Helm leaves an installed one in the cluster, as it is marked `keep`",
-        );
-    }
-    let message = "it is removed, so Helm deletes it from the cluster at the next upgrade";
-    let with_it = match resource::kind(object) {
-        "PersistentVolumeClaim" => "its data",
-        "Namespace" => "everything in it",
-        resource::CRD => "every object of that kind",
-        _ => return Finding::note(Id::ObjectRemoved, message),
+/// An object that takes data with it gets a warning instead, as it does when a patch deletes it.
+fn note_of_removal(object: &Value) -> Option<Finding> {
+    let message = if keeping::is_kept_by_helm(object) {
+        "it is removed; Helm leaves an installed one in the cluster, as it is marked `keep`"
+    } else if storage::going_with(object).is_none() {
+        "it is removed, so Helm deletes it from the cluster at the next upgrade"
+    } else {
+        return None;
     };
-    let help = "to keep an installed one, first upgrade with the annotation `helm.sh/resource-policy: keep`, set with `metadata`";
-    Finding::warning(Id::ObjectRemoved, format!("{message}, and with it {with_it}")).help(help)
+    Some(Finding::note(Id::ObjectRemoved, message).help("make sure that the cluster can do without it"))
 }

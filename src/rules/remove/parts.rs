@@ -58,6 +58,7 @@ fn container_of_annotation<'a>(key: &'a str, value: &'a Value) -> Option<&'a str
 
 pub fn volumes(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
     let Some(settings) = layers.for_pod() else { return };
+    editor.reserve_volume_names(&settings.volumes);
     let workload = editor.snapshot();
     // A mount of that name may be for a StatefulSet's claim template, which stays.
     let is_volume = |name: &&Text| has_item_named(workload.volumes(), name);
@@ -90,12 +91,10 @@ fn flags(settings: &Remove, container: Container<'_>, editor: &mut Editor<'_, '_
     for flag in &settings.args {
         for range in flag.uses_in(&words) {
             if range.len() > 1 && flag.guesses_its_value() {
-                let message = format!(
-                    "the word after `{}` is taken for its value, and removed from {container} too",
-                    flag.name()
+                editor.tell(
+                    container.path(&["args"]),
+                    about_the_next_word(flag.name(), words[range.start + 1], container),
                 );
-                let help = format!("if the flag takes no value, write `{}=`", flag.name());
-                editor.tell(container.path(&["args"]), Finding::note(Id::FlagRemoved, message).help(help));
             }
             goes[range].fill(true);
         }
@@ -107,6 +106,19 @@ fn flags(settings: &Remove, container: Container<'_>, editor: &mut Editor<'_, '_
         let message = format!("{container} has no `args` left, so the image's own command applies in their place");
         editor.tell(container.path(&["args"]), Finding::warning(Id::FlagRemoved, message));
     }
+}
+
+/// No subcommand is a number.
+fn about_the_next_word(flag: &str, word: &str, container: Container<'_>) -> Finding {
+    if word.parse::<f64>().is_ok_and(f64::is_finite) {
+        let message = format!("the number after `{flag}` is taken for its value, and removed from {container} too");
+        return Finding::note(Id::FlagRemoved, message).help(format!("if the flag takes no value, write `{flag}=`"));
+    }
+    let message = format!("in {container}, `{word}` follows `{flag}`, and may be its value or a subcommand");
+    let help = format!(
+        "to keep the word, write `{flag}=`; to remove it too, write `{flag}={word}`, or `{flag}=*` for any value"
+    );
+    Finding::error(Id::FlagRemoved, message).help(help)
 }
 
 /// The kubelet leaves `$(NAME)` as it is, unless the variable is set before the place that uses it.

@@ -20,7 +20,8 @@ pub struct Remove {
     pub(super) volumes: Vec<Text>,
     /// Variables, by name.
     pub(super) env: Vec<Text>,
-    /// Flags. `--x` goes with any value, `--x=y` only with that one, and `--x=` never takes the next word along.
+    /// Flags. `--x=*` goes with any value, `--x=y` only with that one, and `--x=` never takes the next word along.
+    /// A plain `--x` is an error where a word follows that may be its value or not.
     pub(super) args: Vec<Flag>,
 }
 

@@ -2,5 +2,5 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - podSecurity: {level: restricted}
+    - podSecurity: {level: restricted, assumeNonRoot: true}
       podDisruptionBudget: true

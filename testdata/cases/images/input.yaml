@@ -13,7 +13,7 @@ spec:
       image: quay.io/shop/operator:1
       args: ["--agent-image=ghcr.io/shop/agent:2", "--db=db.example:5432/shop"]
       env:
-        - {name: PROXY, value: "docker.io/library/nginx:1.25"}
+        - {name: PROXY_IMAGE, value: "docker.io/library/nginx:1.25"}
         - {name: HELPER_IMAGE, value: "shop/helper:3"}
   volumes:
     - name: models

@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   lock: caulk.lock
-  rules: [probes: true]
+  rules: [probes: {readiness: auto, guess: true}]

@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: dns}
 spec:
+  type: NodePort
   ports:
     - {name: metrics, port: 9153}
     - {name: udp, port: 53, protocol: UDP}

@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - podSecurity: {level: restricted, version: v1.18}
+    - podSecurity: {level: restricted, assumeNonRoot: true, version: v1.18}

@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - podSecurity: {level: restricted}
+    - podSecurity: {level: restricted, assumeNonRoot: true}

@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - probes: {readiness: auto, liveness: auto, startup: auto}
+    - probes: {readiness: auto, guess: true, liveness: auto, startup: auto}

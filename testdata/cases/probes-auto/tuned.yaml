@@ -4,7 +4,7 @@ spec:
   rules:
     - target: {name: served}
       containers: [main]
-      probes: {readiness: auto}
+      probes: {readiness: auto, guess: true}
     - probes: {readiness: {periodSeconds: 3}}
       target: {name: served}
       containers: [main]

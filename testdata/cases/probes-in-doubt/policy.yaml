@@ -1,4 +1,4 @@
 apiVersion: caulk.dev/v1
 kind: Policy
 spec:
-  rules: [probes: {readiness: auto, startup: auto}]
+  rules: [probes: {readiness: auto, guess: true, startup: auto}]

@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - probes: {readiness: auto}
+    - probes: {readiness: auto, guess: true}

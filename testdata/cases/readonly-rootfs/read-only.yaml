@@ -2,4 +2,4 @@ apiVersion: caulk.dev/v1
 kind: Policy
 spec:
   rules:
-    - podSecurity: {level: restricted, readOnlyRootFilesystem: true, writablePaths: [/tmp]}
+    - podSecurity: {level: restricted, assumeNonRoot: true, readOnlyRootFilesystem: true, writablePaths: [/tmp]}

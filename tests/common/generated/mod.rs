@@ -6,12 +6,12 @@ mod parts;
 mod shrink;
 
 use fastrand::Rng;
+pub use parts::Namespace;
+use parts::{Parts, merge};
 use serde_json::{Value, json};
 
 use super::workloads::{KINDS, smallest, template_pointer};
 use super::{stream, yaml};
-pub use parts::Namespace;
-use parts::{Parts, merge};
 
 const NAMES: [&str; 3] = ["web", "db", "queue"];
 

@@ -1,9 +1,8 @@
-//! Finds the workloads whose pods a selector matches, without trying them all.
+//! Finds the pods or objects that a selector matches, without trying them all.
 
 use super::kinds;
 use super::scoped::Scoped;
-use super::selector::{Requirement, Selector, Test};
-use super::workload::Workload;
+use super::selector::{Labels, Requirement, Selector, Test};
 use crate::value::Text;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -12,22 +11,22 @@ enum Shelf {
     Label(Text, Text),
 }
 
-/// Places in a list of workloads.
-pub struct PodIndex(Scoped<Shelf, usize>);
+/// Places in a list of things that have labels.
+pub struct LabelIndex(Scoped<Shelf, usize>);
 
-impl PodIndex {
-    pub fn new<'a>(workloads: impl Iterator<Item = &'a Workload<'a>>) -> Self {
+impl LabelIndex {
+    /// Each with its namespace.
+    pub fn new<'a>(labelled: impl Iterator<Item = (Option<&'a str>, Labels<'a>)>) -> Self {
         let mut index = Scoped::default();
-        for (place, workload) in workloads.enumerate() {
-            let labels = workload.template_labels().iter().map(|(key, value)| Shelf::Label(key.clone(), value));
-            for shelf in labels.chain([Shelf::Every]) {
-                index.insert(workload.namespace.as_deref(), shelf, place);
+        for (place, (namespace, labels)) in labelled.enumerate() {
+            for shelf in labels.iter().map(|(key, value)| Shelf::Label(key.clone(), value)).chain([Shelf::Every]) {
+                index.insert(namespace, shelf, place);
             }
         }
         Self(index)
     }
 
-    /// The workloads with the selector's rarest label, so that labels that all of them share cost nothing.
+    /// Those with the selector's rarest label, so that labels that all of them share cost nothing.
     pub fn candidates(&self, namespace: Option<&str>, selector: &Selector) -> impl Iterator<Item = usize> + use<'_> {
         let with_label = |Requirement { key, test }: &Requirement| {
             let value = match test {
