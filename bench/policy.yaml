@@ -4,8 +4,8 @@ metadata:
   name: benchmark
 spec:
   rules:
-    - podSecurity: {level: restricted}
-      probes: {readiness: auto}
+    - podSecurity: {level: restricted, assumeNonRoot: true}
+      probes: {readiness: auto, guess: true}
       tolerations:
         - {key: pool, operator: Equal, value: platform, effect: NoSchedule}
       podDisruptionBudget: true

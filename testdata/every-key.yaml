@@ -14,7 +14,7 @@ spec:
         requests: {cpu: 10m, memory: 64Mi}
         limits: {cpu: 100m, memory: 128Mi}
       podSecurity: {runAsUser: 65532, readOnlyRootFilesystem: true, writablePaths: [/tmp]}
-      probes: {liveness: auto, readiness: auto, startup: auto}
+      probes: {liveness: auto, readiness: auto, startup: auto, guess: true}
       topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone}]
       podDisruptionBudget: true
       podTemplate:
@@ -36,6 +36,7 @@ spec:
           nodeSelector: {kubernetes.io/os: linux}
           securityContext:
             runAsNonRoot: true
+            fsGroup: 65532
             sysctls: [{name: net.ipv4.ping_group_range, value: "0 0"}]
           initContainers:
             - {name: "*", securityContext: {allowPrivilegeEscalation: false}}

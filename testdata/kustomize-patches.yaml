@@ -37,11 +37,6 @@ patches:
       - {op: move, from: /spec/replicas, path: /spec/revisionHistoryLimit}
       - {op: test, path: /spec/revisionHistoryLimit, value: 3}
       - {op: remove, path: /metadata/finalizers/0}
-  - target: {kind: Service, namespace: default}
-    patch: |-
-      kind: Any
-      metadata: {name: any}
-      spec: {ports: [{name: added, port: 9999, protocol: TCP}]}
   - target: {kind: ConfigMap, annotationSelector: example.com/count=3}
     patch: '[{"op": "add", "path": "/immutable", "value": true}]'
   - target: {kind: NetworkPolicy}

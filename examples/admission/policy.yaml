@@ -6,6 +6,7 @@ spec:
   rules:
     - name: connectors that a controller creates
       target: {kind: Deployment, name: .*cloudflared.*}
+      # A bet that their images can run as this UID.
       podSecurity: {level: restricted, runAsUser: 65532}
       resources:
         requests: {cpu: 10m, memory: 32Mi}

@@ -6,6 +6,7 @@ mod argo_cd;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod defaults;
 mod docs;
 mod edits;
 mod evidence;
@@ -13,6 +14,7 @@ mod extends;
 mod floor;
 mod forms;
 mod golden;
+mod harm;
 mod images;
 mod input;
 mod layering;

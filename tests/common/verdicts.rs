@@ -1,4 +1,4 @@
-//! The cases of `testdata/validity`: small changes to a valid workload, each listed as `accepted` or `refused`.
+//! The cases of `testdata/validity`: small changes to a valid object, each listed as `accepted` or `refused`.
 //!
 //! A case has a `kind`, which is Deployment by default, and JSON merge patches, each under the name of its place.
 
@@ -42,6 +42,29 @@ fn added_places() -> [(&'static str, Value, String); 8] {
     ]
 }
 
+/// A valid object of a kind that has no pods.
+fn smallest_other(kind: &str) -> Option<Value> {
+    let scaled = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let (api_version, spec) = match kind {
+        "ConfigMap" | "Secret" | "ServiceAccount" => ("v1", None),
+        "Service" => ("v1", Some(json!({"ports": [{"port": 80}]}))),
+        "PersistentVolumeClaim" => {
+            ("v1", Some(json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})))
+        }
+        "PodDisruptionBudget" => ("policy/v1", Some(json!({"selector": {}}))),
+        "HorizontalPodAutoscaler" => ("autoscaling/v2", Some(json!({"scaleTargetRef": scaled, "maxReplicas": 3}))),
+        "Ingress" => {
+            let backend = json!({"service": {"name": "web", "port": {"number": 80}}});
+            ("networking.k8s.io/v1", Some(json!({"defaultBackend": backend})))
+        }
+        "NetworkPolicy" => ("networking.k8s.io/v1", Some(json!({"podSelector": {}}))),
+        _ => return None,
+    };
+    let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}});
+    merge_at(&mut object, "", &json!({"spec": spec}));
+    Some(object)
+}
+
 pub struct Case {
     /// As it is written.
     pub text: String,
@@ -55,7 +78,7 @@ impl Case {
         let kind = written["kind"].as_str().unwrap_or("Deployment");
         let template = template_pointer(kind);
         let (spec, pod) = (template.trim_end_matches("/template"), format!("{template}/spec"));
-        let before = smallest(kind, "web");
+        let before = smallest_other(kind).unwrap_or_else(|| smallest(kind, "web"));
         let mut after = before.clone();
         let mut places = vec![
             ("object", String::new()),

@@ -189,3 +189,19 @@ fn in_thousandths(quantity: &str) -> u64 {
     ];
     units.iter().find_map(|(suffix, unit)| Some(quantity.strip_suffix(suffix)?.parse::<u64>().ok()? * unit)).unwrap()
 }
+
+#[test]
+fn an_owner_counts_only_where_a_controller_names_it() {
+    let cluster = cluster_that_can_call();
+    let on_the_node = "{hostPID: true, containers: [{name: a, image: a}]}";
+    assert!(cluster.create("shop", &deployment("old", on_the_node)).is_created());
+    eventually("its pods", || (cluster.pods("shop").len() == 2).then_some(()));
+    let owners = cluster.pods("shop")[0]["metadata"]["ownerReferences"].clone();
+    let forged = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "forged", "ownerReferences": owners}, "spec": yaml(on_the_node)});
+
+    let server = Server::start(&policy("rules: [podSecurity: {level: baseline, enforce: true}]"));
+    register(&cluster, &server, |_| ());
+    eventually("a refusal", || cluster.dry_run("shop", &forged).message().contains("hostPID").then_some(()));
+    cluster.kubectl("delete pods --all --namespace shop", "").ok();
+    eventually("new pods", || (cluster.pods("shop").len() == 2).then_some(()));
+}

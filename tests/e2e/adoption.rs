@@ -149,7 +149,8 @@ fn object_of(case: &Value, side: &str) -> Value {
 
 fn preview_is_what_happens(era: Era) {
     let cluster = Cluster::new();
-    let shop = Shop::new(&cluster, era, None, "rules: [{target: {name: mended.*}, podSecurity: true}]");
+    let shop =
+        Shop::new(&cluster, era, None, "rules: [{target: {name: mended.*}, podSecurity: {assumeNonRoot: true}}]");
     let cases = yaml(&read(project("testdata/upgrades.yaml"))).as_array().unwrap().clone();
     let chart = |side: &str| Vec::from_iter(cases.iter().map(|case| object_of(case, side)));
     shop.set_chart(&chart("before"));
@@ -195,6 +196,23 @@ fn preview_is_what_happens(era: Era) {
 }
 
 #[test]
+fn a_change_to_recreate_previews_as_refused_where_helm_is_refused() {
+    let cluster = Cluster::for_validation();
+    for era in [Era::Old, Era::Current] {
+        let shop = Shop::new(&cluster, era, None, "rules: [strategy: {type: Recreate}]");
+        shop.set_chart(&[deployment("web", ONE_CONTAINER)]);
+        shop.sh(&format!(
+            "helm install shop chart; {GET} --show-managed-fields > live.yaml
+             helm template shop chart | caulk diff -c policy.yaml --existing live.yaml --report report.json"
+        ))
+        .ok();
+        let predicted = subjects(&yaml(&read(shop.home.path("report.json"))), "immutable-change");
+        let upgrade = shop.sh(&format!("helm upgrade shop chart {CAULK}"));
+        assert_eq!([upgrade.status != 0, !predicted.is_empty()], [era == Era::Current; 2], "{}", upgrade.stderr);
+    }
+}
+
+#[test]
 fn what_diff_predicts_is_what_helm3_does() {
     preview_is_what_happens(Era::Old);
 }
@@ -213,7 +231,7 @@ fn the_gate_for_helm3_fails_for_the_hook_that_the_cluster_refuses() {
     let mut outcomes = BTreeMap::new();
     for (era, host) in [(Era::Old, "--host helm3"), (Era::Current, "")] {
         let shop =
-            Shop::new(&cluster, era, Some("enforce"), "rules: [podSecurity: {level: restricted, enforce: true}]");
+            Shop::new(&cluster, era, Some("enforce"), "rules: [podSecurity: {assumeNonRoot: true, enforce: true}]");
         shop.set_chart(&[hook.clone(), deployment("web", ONE_CONTAINER)]);
         let gate = shop.sh(&format!("helm template shop chart | caulk diff -c policy.yaml {host}"));
         // Nothing runs the hook, so Helm gives up on one that was admitted.

@@ -196,7 +196,8 @@ fn pod_path(pod: &Value) -> String {
 fn collection(namespace: &str, api_version: &str, kind: &str) -> String {
     let root = if api_version == "v1" { "api" } else { "apis" };
     let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-    format!("/{root}/{api_version}{scope}/{}s", kind.to_lowercase())
+    let plural = format!("{}s", kind.to_lowercase()).replace("sss", "sses").replace("cys", "cies");
+    format!("/{root}/{api_version}{scope}/{plural}")
 }
 
 impl Reply {

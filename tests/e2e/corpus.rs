@@ -59,7 +59,7 @@ fn filling_loses_nothing_keeps_all_valid_and_reaches_restricted_where_it_can() {
     let cluster = Cluster::for_validation();
     cluster.namespace("demo", Some("warn"));
     let (built_in, restricted) =
-        (run(&mut caulk(&["init"]), "").ok(), policy("rules: [podSecurity: {level: restricted}]"));
+        (run(&mut caulk(&["init"]), "").ok(), policy("rules: [podSecurity: {assumeNonRoot: true}]"));
     let mut all: [Vec<Value>; 3] = Default::default();
     for (name, chart) in charts() {
         assert!(mend(&name, &policy("{}"), &chart) == chart, "{name}");
@@ -175,6 +175,7 @@ fn patches_give_what_kustomize_gives() {
             .iter()
             .filter(|object| is_workload(object) && object["kind"] != "Pod")
             .filter_map(own_patch)
+            .chain(before.iter().filter_map(port_patch))
             .collect();
         let patches = format!("{patches}{own}");
         let theirs = read_by_kubectl(&build(&input, &patches).ok());
@@ -192,6 +193,14 @@ fn patches_give_what_kustomize_gives() {
     println!("{changed} of {compared} objects were patched");
     assert_eq!(disagreements, [""; 0]);
     assert!(compared > 1200 && changed > 1200, "{changed} of {compared}");
+}
+
+/// One more port, for a Service whose ports have the names that several need.
+fn port_patch(object: &Value) -> Option<String> {
+    let ports = object["spec"]["ports"].as_array().filter(|_| object["kind"] == "Service")?;
+    let patch = "{kind: Any, metadata: {name: any}, spec: {ports: [{name: added, port: 9999, protocol: TCP}]}}";
+    let entry = json!({"target": {"kind": "Service", "name": object["metadata"]["name"]}, "patch": patch});
+    ports.iter().all(|port| port["name"].is_string()).then(|| format!("  - {entry}\n"))
 }
 
 /// A patch without a target, for the last container of a workload and that container's last variable.

@@ -65,7 +65,7 @@ rules:
   - metadata: {labels: {team: platform, heritage: null}, annotations: {example.com/audited: 'yes'}}
     restartOnChange: true
     podDisruptionBudget: true
-    remove: {containers: [metrics, init-chmod-data], volumes: [empty-dir, config], env: [BITNAMI_DEBUG], args: [--log-level, --v]}
+    remove: {containers: [metrics, init-chmod-data], volumes: [empty-dir, config], env: [BITNAMI_DEBUG], args: ['--log-level=*', --v]}
   - {target: {kind: Deployment}, strategy: {type: Recreate}}
   - {target: {kind: StatefulSet|DaemonSet}, strategy: {rollingUpdate: {maxSurge: 1, partition: 0}}}
   - {target: {kind: NetworkPolicy|ServiceMonitor}, exclude: [source: .*/metrics/.*], remove: true}",

@@ -104,3 +104,25 @@ fn a_rename_is_followed_as_kustomize_follows_it() {
         assert!(json!(ours).to_string().matches("\"new\"").count() > 1, "{kind}");
     }
 }
+
+#[test]
+fn the_server_refuses_the_patched_service_that_caulk_refuses() {
+    let (cluster, fault) = (Cluster::for_validation(), Fault::named("harm/service-type-patched"));
+    fault.run(&[], &fault.input).fails(1, "invalid-result");
+    let mut service = objects(&fault.input).remove(0);
+    assert!(cluster.dry_run("default", &service).is_created());
+    service["spec"]["type"] = "ClusterIP".into();
+    assert!(cluster.dry_run("default", &service).message().contains("nodePort"));
+}
+
+#[test]
+fn a_block_that_starts_on_the_next_line_is_read_as_kubectl_reads_it() {
+    let input = Fault::named("harm/block-indicator-on-its-own-line").input;
+    let rewritten = with_policy(
+        &policy("patches: [{target: {}, patch: '[{op: copy, from: /data/a.conf, path: /data/b}]'}]"),
+        &[],
+        &input,
+    );
+    let (before, after) = (read_by_kubectl(&input).remove(0), read_by_kubectl(&rewritten.ok()).remove(0));
+    assert_eq!([&after["data"]["a.conf"], &after["data"]["b"]], [&before["data"]["a.conf"]; 2]);
+}

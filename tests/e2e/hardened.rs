@@ -1,6 +1,8 @@
 //! Hardened pods start: what `podSecurity` does with a lock, on a real kubelet.
 
-use crate::common::policy;
+use serde_json::json;
+
+use crate::common::{objects, policy, stream};
 use crate::node::{NINE, Node, REGISTRY};
 
 const NOT_ROOT: [&str; 4] = ["file-capability", "named-owner", "named-user", "numeric-user"];
@@ -17,7 +19,7 @@ fn with_a_lock_all_nine_serve_and_those_that_are_not_root_are_restricted() {
     let chart = render.replace(REGISTRY, "chart.invalid");
     let spec = format!(
         "lock: caulk.lock\npinDigests: true\nregistries: {{mirrors: {{chart.invalid: '{REGISTRY}'}}, allowed: ['{REGISTRY}']}}\n\
-         rules: [{{podSecurity: {{level: restricted}}, probes: true}}]"
+         rules: [{{podSecurity: {{level: restricted}}, probes: {{readiness: auto, guess: true}}}}]"
     );
     node.write("policy.yaml", &policy(&spec));
     lock(&node, "--config policy.yaml", &chart);
@@ -54,4 +56,24 @@ fn images_that_are_packed_in_other_ways_serve_under_a_read_only_root_too() {
     let seen = node.install(&node.run("caulk --config policy.yaml", &render).ok()).watch();
     assert_eq!((seen.failing(), seen.serving().len()), (vec![], 6));
     assert_eq!(seen.restricted(), ["behind-script", "only-command", "own-volume", "root-on-80", "stray-ping"]);
+}
+
+#[test]
+fn with_no_lock_and_no_bet_every_program_serves_or_the_run_is_refused() {
+    let node = Node::take();
+    node.write("policy.yaml", &policy("rules: [podSecurity: true]"));
+    for (file, count) in [(NINE, 9), ("testdata/programs-not-root.yaml", 6), ("testdata/programs-further.yaml", 6)] {
+        let mut render = objects(&node.push(file));
+        // As a chart does that names the image's own user.
+        for workload in render.iter_mut().filter(|object| object["kind"] == "Deployment") {
+            if ["file-capability", "raw-sockets"].iter().any(|name| workload["metadata"]["name"] == *name) {
+                workload["spec"]["template"]["spec"]["securityContext"] = json!({"runAsUser": 1000});
+            }
+        }
+        node.run("caulk --config policy.yaml", &stream(&render)).fails(1, "image-user-unknown");
+        let mended = node.run("caulk", &stream(&render)).ok();
+        assert_eq!(mended.matches("RuntimeDefault").count(), count);
+        let seen = node.install(&mended).watch();
+        assert_eq!((seen.failing(), seen.serving().len()), (vec![], count));
+    }
 }

@@ -1,9 +1,13 @@
 //! caulk under Helm 3, Helm 4 and kustomize.
 
-use serde_json::json;
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
-use crate::common::{entries, find, objects, policy, project, read, run, yaml};
+use crate::common::server::Process;
+use crate::common::{entries, eventually, find, objects, policy, project, read, run, yaml};
 use crate::examples::blocks;
 use crate::tools::{Era, Home};
 
@@ -184,20 +188,84 @@ fn the_recipe_for_ci_prints_why_a_release_failed() {
     ci().fails(1, "error: rules[0] of policy.yaml matches no workload");
 }
 
+/// What the plugin gives Argo CD for the application in `folder`.
+fn generated_by_the_plugin(home: &Home, folder: &str, [name, namespace, apis]: [&str; 3]) -> Vec<Value> {
+    let plugin = yaml(&read(project("examples/argocd/plugin.yaml")));
+    let (generate, folder) = (&plugin["spec"]["generate"], home.path(folder));
+    assert!(folder.join(plugin["spec"]["discover"]["fileName"].as_str().unwrap()).is_file());
+    let mut command = home.shell("exec \"$@\"");
+    let words = ["command", "args"].iter().flat_map(|key| generate[key].as_array().unwrap());
+    command.arg("sh").args(words.map(|word| word.as_str().unwrap())).current_dir(folder);
+    let names = ["ARGOCD_APP_NAME", "ARGOCD_APP_NAMESPACE", "KUBE_API_VERSIONS", "KUBE_VERSION"];
+    objects(&run(command.envs(names.into_iter().zip([name, namespace, apis, "1.34"])), "").ok())
+}
+
 #[test]
 fn the_argo_cd_plugin_takes_any_application_and_passes_the_clusters_apis() {
     let home = Home::new(Era::Current);
     let template =
         "{{ if .Capabilities.APIVersions.Has \"example.com/v1\" }}{kind: Served, apiVersion: example.com/v1}{{ end }}";
     std::fs::write(home.path("examples/quickstart/chart/templates/served.yaml"), template).unwrap();
-    let generate = &yaml(&read(project("examples/argocd/plugin.yaml")))["spec"]["generate"];
-    for (name, namespace, apis) in [("shop", "shop", "v1,example.com/v1"), ("team_shop", "", "")] {
-        let mut command = home.shell("exec \"$@\"");
-        let words = ["command", "args"].iter().flat_map(|key| generate[key].as_array().unwrap());
-        command.arg("sh").args(words.map(|word| word.as_str().unwrap())).current_dir(home.path("examples/quickstart"));
-        let names = ["ARGOCD_APP_NAME", "ARGOCD_APP_NAMESPACE", "KUBE_API_VERSIONS", "KUBE_VERSION"];
-        let output = objects(&run(command.envs(names.into_iter().zip([name, namespace, apis, "1.34"])), "").ok());
+    run(&mut home.shell("cd examples/quickstart; cp policy.yaml argocd.caulk.yaml"), "").ok();
+    for application @ [_, _, apis] in [["shop", "shop", "v1,example.com/v1"], ["team_shop", "", ""]] {
+        let output = generated_by_the_plugin(&home, "examples/quickstart", application);
         assert_eq!(find(&output, "PodDisruptionBudget")["metadata"]["name"], "shop-web");
         assert_eq!(output.iter().any(|object| object["kind"] == "Served"), !apis.is_empty());
+    }
+}
+
+#[test]
+fn the_argo_cd_plugin_fetches_what_a_wrapper_chart_has_locked_and_needs_no_network_once_it_is_there() {
+    for era in HELMS {
+        let home = Home::new(era);
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let serve = format!(
+            "helm package examples/quickstart/chart --destination repository; helm repo index repository
+             exec python3 -m http.server --bind 127.0.0.1 --directory repository {}",
+            address.port()
+        );
+        let server = Process(home.shell(&serve).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        eventually("the repository", || TcpStream::connect(address).ok());
+        let lock = format!(
+            "cd examples/argocd/app; sed -i 's|file://.*|http://{address}|' Chart.yaml
+             helm dependency update; rm -r charts"
+        );
+        run(&mut home.shell(&lock), "").ok();
+        let generated = || generated_by_the_plugin(&home, "examples/argocd/app", ["shop", "shop", ""]);
+        let fetched = generated();
+        drop(server);
+        assert_eq!((fetched.len(), &generated()), (3, &fetched));
+    }
+}
+
+#[test]
+fn the_flux_recipe_commits_no_secret_and_moves_no_object_that_names_its_namespace() {
+    let home = Home::new(Era::Current);
+    let more = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: correct-horse}}\n---\n\
+                {apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: kube-system}}";
+    std::fs::write(home.path("examples/quickstart/chart/templates/more.yaml"), more).unwrap();
+    let recipe = blocks(&read(project("examples/flux/README.md")), "sh").concat();
+    let applied = objects(&run(home.shell(&recipe).current_dir(home.path("examples/flux")), "").ok());
+    assert!(!read(home.path("examples/flux/deploy/shop.yaml")).contains("correct-horse"));
+    let namespaces =
+        ["ConfigMap", "Deployment", "PodDisruptionBudget"].map(|kind| &find(&applied, kind)["metadata"]["namespace"]);
+    assert_eq!(namespaces, ["kube-system", "shop", "shop"]);
+}
+
+#[test]
+fn a_caller_that_ignores_the_status_cannot_take_a_failed_run_for_an_empty_release() {
+    let (cluster, home) = (Cluster::for_validation(), Home::new(Era::Old));
+    let sh = |script: &str| run(home.shell(script).env("KUBECONFIG", cluster.kubeconfig()), "");
+    sh(&format!("helm install {CHART}")).ok();
+    sh("printf '#!/bin/sh\\ncaulk --config absent.yaml || true\\n' > careless; chmod +x careless").ok();
+    sh(&format!("helm upgrade {CHART} --post-renderer ./careless")).fails(1, "cannot start any token");
+    assert_eq!(cluster.list("default", "apps/v1", "Deployment").len(), 1);
+
+    sh(&format!(
+        "helm template {CHART} | ./careless > all.yaml || true; echo 'resources: [all.yaml]' > kustomization.yaml"
+    ))
+    .ok();
+    for consumer in ["kubectl apply --prune --all --filename all.yaml", "kustomize build ."] {
+        sh(consumer).fails(1, "cannot start any token");
     }
 }

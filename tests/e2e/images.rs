@@ -46,7 +46,7 @@ mod corpus {
             }
             in_words += json!(words).to_string().matches("mirror.example/").count();
         }
-        assert_eq!((outside, in_words), (vec![], 9));
+        assert_eq!((outside, in_words), (vec![], 10), "nine full references, and one copy of a pod's image");
         assert!(images > 400, "{images}");
     }
 

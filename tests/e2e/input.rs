@@ -101,6 +101,9 @@ mod corpus {
             // On its way through, kubectl drops empty annotations and a namespace that is null.
             let metadata = object["metadata"].as_object_mut()?;
             metadata.retain(|key, value| key != "annotations" && !value.is_null());
+            // The report masks a checksum of a Secret.
+            let of_pods = object.pointer_mut("/spec/template/metadata/annotations").and_then(Value::as_object_mut);
+            of_pods.into_iter().for_each(|annotations| annotations.retain(|key, _| !key.contains("checksum")));
             Some(object).filter(|object| object["kind"] != "Secret")
         };
         let mut compared = 0;

@@ -282,7 +282,7 @@ fn the_nine_programs_serve_as_rendered_and_a_bet_on_non_root_stops_most() {
     assert_eq!((seen.failing(), seen.serving().len()), (vec![], 9));
     assert_eq!(seen.restricted(), [""; 0]);
 
-    node.write("policy.yaml", &crate::common::policy("rules: [{podSecurity: {level: restricted}}]"));
+    node.write("policy.yaml", &crate::common::policy("rules: [{podSecurity: {assumeNonRoot: true}}]"));
     let seen = node.install(&node.run("caulk --config policy.yaml", &render).ok()).watch();
     assert_eq!((seen.serving(), seen.restricted().len()), (vec!["numeric-user"], 9));
 }

@@ -1,4 +1,4 @@
-//! caulk refuses a change to a workload exactly where the API server does.
+//! caulk refuses a change to an object exactly where the API server does.
 
 use serde_json::Value;
 

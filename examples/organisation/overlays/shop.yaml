@@ -4,6 +4,9 @@ spec:
   # With this, the file works alone too. Behind a cluster's file, the floor still applies once.
   extends: [../org.yaml]
   rules:
-    - target: {kind: Deployment, name: shop-web}
+    - name: the shop writes only to /tmp
+      target: {kind: Deployment, name: shop-web}
+      # The team's bet. `caulk try` finds out.
       podSecurity: {readOnlyRootFilesystem: true, writablePaths: [/tmp]}
+      ignore: [read-only-unproven]
       resources: {requests: {memory: 256Mi}}

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::kind::ProbeKind;
 use super::settings::{Choice, Probes};
 use super::{doubt, port};
-use crate::k8s::{Container, Workload};
+use crate::k8s::{Container, PROBES, Workload};
 use crate::patch::overlay::{Mode, overlay};
 use crate::surroundings::Surroundings;
 use crate::value::{NULL, Value, map};
@@ -95,8 +95,20 @@ impl Chooser<'_> {
         Ok((overlay(&NULL, probe, Mode::Override, field), Ground::Policy))
     }
 
+    /// The chart's probe of this name, or else the one that the policy writes out.
+    fn stated(&self, field: &str) -> Value {
+        let of_the_policy = self.settings.wanted().find_map(|(kind, choice)| match choice {
+            Choice::Explicit(probe) if kind.field() == field => self.written(probe, field).ok(),
+            _ => None,
+        });
+        self.container.value[field].or(&of_the_policy.map(|(probe, _)| probe).unwrap_or_default()).clone()
+    }
+
     fn guess(&self) -> Result<i64, NoProbe> {
-        let port = port::serving(self.container, self.workload, self.surroundings)?;
+        let port = match PROBES.iter().find_map(|field| port::probed(&self.stated(field), self.container)) {
+            Some(port) => port,
+            None => port::serving(self.container, self.workload, self.surroundings)?,
+        };
         if let Some(doubt) = doubt::about(self.container, port, self.workload, self.surroundings) {
             return Err(doubt.into());
         }

@@ -1,6 +1,6 @@
 //! Which port of a container a TCP check can rely on.
 
-use crate::k8s::{Container, PROBES, Role, Workload};
+use crate::k8s::{Container, Role, Workload};
 use crate::lock::Protocol;
 use crate::surroundings::Surroundings;
 use crate::value::Value;
@@ -29,9 +29,6 @@ pub fn serving(
     workload: &Workload<'_>,
     surroundings: &Surroundings<'_>,
 ) -> Result<i64, &'static str> {
-    if let Some(port) = probed(container) {
-        return Ok(port);
-    }
     let mut ports: Vec<(i64, &Value)> =
         container.ports().iter().filter_map(|port| Some((port["containerPort"].as_int()?, port))).collect();
     ports.retain(|(number, _)| (1..=65535).contains(number));
@@ -68,9 +65,9 @@ pub fn serving(
         .ok_or("its ports are bound to loopback, out of the kubelet's reach")
 }
 
-/// The port that one of the container's own probes shows to be bound.
-fn probed(container: Container<'_>) -> Option<i64> {
-    let handlers = PROBES.iter().flat_map(|probe| container.value[probe].entries()).map(|(_, handler)| handler);
+/// The port that a probe of the container shows to be bound.
+pub fn probed(probe: &Value, container: Container<'_>) -> Option<i64> {
+    let handlers = probe.entries().iter().map(|(_, handler)| handler);
     handlers.filter(|handler| handler["host"].str().is_empty() && handler["port"].is_set()).find_map(|handler| {
         let named = container.ports().iter().find(|port| port["name"] == handler["port"]);
         named.map_or(&handler["port"], |port| &port["containerPort"]).as_int()

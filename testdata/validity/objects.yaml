@@ -1,0 +1,37 @@
+accepted:
+  - {kind: ConfigMap, object: {data: {app.conf: "1", .hidden: ""}, binaryData: {logo: AAEC}, immutable: true}}
+  - {kind: Secret, object: {stringData: {a_b: c}, data: {key: YQ==}}}
+  - {kind: ServiceAccount, object: {automountServiceAccountToken: false}}
+  - {kind: PersistentVolumeClaim, spec: {storageClassName: "", accessModes: [ReadWriteOncePod]}}
+  - {kind: PodDisruptionBudget, spec: {minAvailable: 100%, unhealthyPodEvictionPolicy: AlwaysAllow}}
+  - {kind: HorizontalPodAutoscaler, spec: {minReplicas: 3}}
+  - {kind: Ingress, spec: {rules: [{host: "*.example.com", http: {paths: [{pathType: ImplementationSpecific, backend: {service: {name: web, port: {name: http}}}}]}}]}}
+  - {kind: NetworkPolicy, spec: {policyTypes: [Egress], egress: [{to: [{podSelector: {}, namespaceSelector: {}}], ports: [{port: dns, protocol: UDP}]}]}}
+refused:
+  - {kind: ConfigMap, object: {metadata: {name: Web}}}
+  - {kind: ConfigMap, object: {data: {workers: 4}}}
+  - {kind: ConfigMap, object: {data: {a/b: c}}}
+  - {kind: ConfigMap, object: {binaryData: {logo: not base64}}}
+  - {kind: Secret, object: {data: {password: hunter2}}}
+  - {kind: Secret, object: {stringData: {port: 5432}}}
+  - {kind: ServiceAccount, object: {automountServiceAccountToken: "false"}}
+  - {kind: PersistentVolumeClaim, spec: {accessModes: [ReadWrite]}}
+  - {kind: PersistentVolumeClaim, spec: {resources: null}}
+  - {kind: PodDisruptionBudget, spec: {minAvailable: 1, maxUnavailable: 1}}
+  - {kind: PodDisruptionBudget, spec: {minAvailable: 101%}}
+  - {kind: PodDisruptionBudget, spec: {selector: {matchLabels: {a: b c}}}}
+  - {kind: PodDisruptionBudget, spec: {unhealthyPodEvictionPolicy: Always}}
+  - {kind: HorizontalPodAutoscaler, spec: {minReplicas: 4}}
+  - {kind: HorizontalPodAutoscaler, spec: {minReplicas: 0}}
+  - {kind: HorizontalPodAutoscaler, spec: {maxReplicas: null}}
+  - {kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {name: null}}}
+  - {kind: Ingress, spec: {defaultBackend: null}}
+  - {kind: Ingress, spec: {defaultBackend: {service: {port: {name: http}}}}}
+  - {kind: Ingress, spec: {ingressClassName: Nginx}}
+  - {kind: Ingress, spec: {rules: [{host: Example.com}]}}
+  - {kind: Ingress, spec: {tls: [{hosts: ["*"]}]}}
+  - {kind: Ingress, spec: {rules: [{http: {paths: [{path: /, backend: {service: {name: web, port: {number: 80}}}}]}}]}}
+  - {kind: Ingress, spec: {rules: [{http: {paths: [{path: api, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]}}
+  - {kind: NetworkPolicy, spec: {policyTypes: [Both]}}
+  - {kind: NetworkPolicy, spec: {ingress: [{ports: [{port: "80"}]}]}}
+  - {kind: NetworkPolicy, spec: {ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/8}, podSelector: {}}]}]}}

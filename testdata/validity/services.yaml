@@ -1,0 +1,42 @@
+accepted:
+  - {kind: Service, spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}], externalTrafficPolicy: Local}}
+  - {kind: Service, spec: {type: LoadBalancer, loadBalancerSourceRanges: [10.0.0.0/8], loadBalancerClass: example.com/a}}
+  - {kind: Service, spec: {type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30081}}
+  - {kind: Service, spec: {type: ExternalName, externalName: db.example.com., ports: null}}
+  - {kind: Service, spec: {clusterIP: None, ports: null}}
+  - {kind: Service, spec: {externalIPs: [192.0.2.1], externalTrafficPolicy: Local}}
+  - {kind: Service, spec: {ports: [{name: a, port: 53}, {name: b, port: 53, protocol: UDP, targetPort: dns}]}}
+  - {kind: Service, spec: {ports: [{port: 80, targetPort: 0, nodePort: 0, appProtocol: kubernetes.io/h2c}]}}
+  - {kind: Service, spec: {sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 86400}}}}
+  - {kind: Service, spec: {trafficDistribution: PreferClose, internalTrafficPolicy: Local, ipFamilyPolicy: PreferDualStack}}
+refused:
+  - {kind: Service, object: {metadata: {name: 1st}}}
+  - {kind: Service, object: {metadata: {labels: {a: b c}}}}
+  - {kind: Service, spec: {type: Internal}}
+  - {kind: Service, spec: {selector: {a: b c}}}
+  - {kind: Service, spec: {ports: null}}
+  - {kind: Service, spec: {ports: [{port: 80, nodePort: 30080}]}}
+  - {kind: Service, spec: {ports: [{port: 0}]}}
+  - {kind: Service, spec: {ports: [{port: 80, protocol: HTTP}]}}
+  - {kind: Service, spec: {ports: [{port: 80, targetPort: "80"}]}}
+  - {kind: Service, spec: {ports: [{port: 80, name: Web}]}}
+  - {kind: Service, spec: {ports: [{port: 80}, {name: b, port: 81}]}}
+  - {kind: Service, spec: {ports: [{name: a, port: 80}, {name: a, port: 81}]}}
+  - {kind: Service, spec: {ports: [{name: a, port: 80}, {name: b, port: 80, protocol: TCP}]}}
+  - {kind: Service, spec: {type: NodePort, ports: [{name: a, port: 80, nodePort: 30080}, {name: b, port: 81, nodePort: 30080}]}}
+  - {kind: Service, spec: {type: NodePort, clusterIP: None}}
+  - {kind: Service, spec: {type: LoadBalancer, clusterIP: None}}
+  - {kind: Service, spec: {type: LoadBalancer, loadBalancerSourceRanges: [10.0.0.0]}}
+  - {kind: Service, spec: {type: LoadBalancer, healthCheckNodePort: 30081}}
+  - {kind: Service, spec: {type: ExternalName}}
+  - {kind: Service, spec: {type: ExternalName, externalName: db.example.com, ipFamilyPolicy: SingleStack}}
+  - {kind: Service, spec: {externalTrafficPolicy: Local}}
+  - {kind: Service, spec: {loadBalancerSourceRanges: [10.0.0.0/8]}}
+  - {kind: Service, spec: {loadBalancerClass: example.com/a}}
+  - {kind: Service, spec: {allocateLoadBalancerNodePorts: false}}
+  - {kind: Service, object: {metadata: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 10.0.0.0/8}}}}
+  - {kind: Service, spec: {clusterIP: none}}
+  - {kind: Service, spec: {externalIPs: [gateway]}}
+  - {kind: Service, spec: {sessionAffinity: Cookie}}
+  - {kind: Service, spec: {sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 86401}}}}
+  - {kind: Service, spec: {trafficDistribution: Near}}
