@@ -78,6 +78,9 @@ impl ConflictSearch<'_> {
         let names_another = self.before.service_account() != self.after.service_account() && old_name.is_null();
         let loses_its_token = self.filled(TOKEN).is_some_and(Value::is_false)
             && !self.surroundings.account_of(self.after).is_some_and(|account| account[TOKEN].is_set());
+        if loses_its_token && let Some(sign) = program::sign_of_token_use(self.after, self.surroundings) {
+            self.add(self.after.spec_path(&[TOKEN]), format!("{sign}, which needs the token"));
+        }
         for (field, is_lost, workload) in
             [("serviceAccountName", names_another, self.before), (TOKEN, loses_its_token, self.after)]
         {

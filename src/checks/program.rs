@@ -138,3 +138,18 @@ mod tests {
         );
     }
 }
+
+/// What shows that a pod uses its account's token, apart from a role: a clause.
+pub fn sign_of_token_use(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option<String> {
+    const FOLDER: &str = "secrets/kubernetes.io/serviceaccount";
+    const VAULT: &str = "vault.hashicorp.com/agent-inject";
+    let names_the_folder = |container: &Container<'_>| {
+        let mounts_its_own =
+            container.value["volumeMounts"].items().iter().any(|it| it["mountPath"].str().contains(FOLDER));
+        let values = surroundings.variables_of(*container, workload).into_iter().map(|(_, value)| value);
+        let mut texts = container.words().chain(values).chain(surroundings.config_files_of(*container, workload));
+        !mounts_its_own && texts.any(|text| text.contains(FOLDER))
+    };
+    let of_vault = (workload.pod_annotations()[VAULT].str() == "true").then(|| "it asks for Vault's agent".into());
+    of_vault.or_else(|| Some(format!("{} reads its account's files", workload.containers().find(names_the_folder)?)))
+}

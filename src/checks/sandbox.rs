@@ -53,5 +53,11 @@ fn runs_a_builder(container: Container<'_>) -> bool {
         || image.contains("dind-rootless")
         || image.starts_with("quay.io/") && image.split('/').nth(1).is_some_and(is_program)
         || container.value["env"].items().iter().any(|variable| VARIABLES.contains(&variable["name"].str()))
-        || container.words().any(|word| word.starts_with(FLAG) || !word.starts_with('-') && starts_one(word))
+        || container.words().any(|word| word.starts_with(FLAG))
+        || container.words().zip([""].into_iter().chain(container.words())).any(|(word, earlier)| {
+            // After any other flag, the word is that flag's value.
+            let is_run =
+                !earlier.starts_with('-') || earlier == "--" || !earlier.starts_with("--") && earlier.ends_with('c');
+            is_run && !word.starts_with('-') && starts_one(word)
+        })
 }

@@ -161,6 +161,12 @@ impl Workload<'_> {
             .filter_map(|volume| Some(volume["persistentVolumeClaim"]["claimName"].as_text()?.as_str()))
     }
 
+    /// Whether the volume of this name is a claim, or is made from a claim template.
+    pub fn is_claim(&self, name: &str) -> bool {
+        self.claim_templates().iter().any(|claim| resource::name(claim) == name)
+            || self.volumes().iter().any(|volume| is_claim(volume) && volume["name"].str() == name)
+    }
+
     /// Each claim or claim template that a container mounts, and whether it may write there.
     pub fn claims_mounted_by<'a>(&'a self, container: Container<'a>) -> impl Iterator<Item = (&'a str, bool)> {
         let is_operators = self.kind.layout.is_some_and(|layout| layout.container == container.name());

@@ -203,7 +203,7 @@ catalog! {
 
     ImageUserUnknown "image-user-unknown" Change "Nothing shows that an image works without root"
         "With `runAsNonRoot`, the kubelet refuses an image that runs as root or names its user by a word, and a program with file capabilities fails once those are dropped. Only a lock tells which it is. It is an error unless the policy has `assumeNonRoot` or `runAsUser`."
-        "to find out, run `caulk lock` and add `lock: caulk.lock` to the policy; to accept the bet, add `ignore: [image-user-unknown]`";
+        "to find out, run `caulk lock` and add `lock: caulk.lock` to the policy; to bet, write `podSecurity: {assumeNonRoot: true}`, and add `ignore: [image-user-unknown]` for the warning that is left";
     CapabilitiesKept "capabilities-kept" Change "A container with an unknown image keeps its capabilities"
         "A UID in the manifest doesn't show that the program carries no file capability and starts no setuid helper. With `assumeNonRoot: false`, caulk takes no such risk."
         "read the image with `caulk lock`, or give the workload `podSecurity: {assumeNonRoot: true}`";
@@ -276,7 +276,7 @@ catalog! {
 
     DefaultSkipped "default-skipped" Input "A default was left out"
     "It conflicts with what the chart or an object around it set, so the pod would have been refused, or might not have run."
-    "use `podTemplate` to override the chart";
+    "give this workload another value, or none, in a rule with a `target`; to insist on it, use `podTemplate`";
 
     CatchAllToleration "catch-all-toleration" Change "A toleration matches every taint"
     "It also tolerates a cordoned node, so a pod that a drain evicts can land on the same node again."

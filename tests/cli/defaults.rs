@@ -96,7 +96,7 @@ fn a_program_that_builds_a_sandbox_gets_no_seccomp_profile() {
         ("image: a, command: [sh, -c, 'cd /src && exec buildah bud .']", true),
         ("image: a, securityContext: {appArmorProfile: {type: Unconfined}}", true),
         ("image: a, resources: {limits: {github.com/fuse: 1}}", true),
-        ("image: a, args: [--builder, podman-like]", false),
+        ("image: a, args: [--runtime, podman]", false),
     ] {
         let input = stream(&[deployment("ci", &format!("containers: [{{name: main, {fields}}}]"))]);
         assert_eq!(run(&mut caulk(&[]), input).ok().contains("seccompProfile"), !builds_one, "{fields}");

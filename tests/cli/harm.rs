@@ -91,6 +91,45 @@ fn an_edit_that_breaks_a_reference_names_what_needed_it() {
     assert_eq!(verdict(&needed_key, &objects(WEB)), (0, vec!["no-restart".into(), "reference-broken".into()]));
 }
 
+#[test]
+fn an_edit_of_the_reference_itself_that_leads_nowhere_warns() {
+    let broken = (0, vec!["reference-broken".to_owned()]);
+    for (edit, expected) in [
+        ("{op: replace, path: /spec/selector/app, value: wb}", &broken),
+        ("{op: add, path: /spec/ports/0/targetPort, value: htp}", &broken),
+        ("{op: add, path: /spec/selector/tier, value: front}", &(0, vec![])),
+        ("{op: add, path: /spec/ports/0/targetPort, value: metrics}", &(0, vec![])),
+        ("{op: add, path: /spec/ports/0/targetPort, value: 81}", &(0, vec![])),
+    ] {
+        assert_eq!(&verdict(&operation("Service", edit), &objects(WEB)), expected, "{edit}");
+    }
+}
+
+#[test]
+fn the_address_of_a_renamed_service_warns_and_its_bare_name_does_not() {
+    let renaming = operation("Service", "{op: replace, path: /metadata/name, value: new}");
+    for (data, is_an_address) in [
+        ("url: 'http://web/api'", true),
+        ("peer: 'web:443'", true),
+        ("name: web.shop.svc", true),
+        ("dbHost: web", true),
+        ("role: web", false),
+        ("image: 'web:1'", false),
+        ("site: 'https://web.example.com'", false),
+    ] {
+        let input = objects(&WEB.replace("c: d", data));
+        assert_eq!(verdict(&renaming, &input).1.len(), usize::from(is_an_address), "{data}");
+    }
+}
+
+#[test]
+fn a_removed_volume_that_an_argument_names_warns() {
+    let pod = "{containers: [{name: a, image: a, args: [--config=/etc/web/c.yaml], volumeMounts: [{name: a, mountPath: /etc/web}, \
+               {name: b, mountPath: /etc/we}]}], volumes: [{name: a, emptyDir: {}}, {name: b, emptyDir: {}}]}";
+    let removing = |name| verdict(&format!("rules: [remove: {{volumes: [{name}]}}]"), &[deployment("web", pod)]).1;
+    assert_eq!([removing("a"), removing("b")], [vec!["reference-broken"], vec![]]);
+}
+
 const CLAIM: &str = "
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -135,6 +174,13 @@ fn an_edit_that_loses_storage_warns() {
         (operation("Deployment", in_memory), "storage-dropped"),
         (
             operation("Deployment", "{op: remove, path: /spec/template/spec/containers/0/volumeMounts}"),
+            "storage-dropped",
+        ),
+        (
+            operation(
+                "Deployment",
+                "{op: add, path: /spec/template/spec/containers/0/volumeMounts/0/subPath, value: x}",
+            ),
             "storage-dropped",
         ),
         (removal("PersistentVolumeClaim"), "object-removed"),
@@ -199,6 +245,13 @@ fn the_token_of_an_account_with_a_role_stays() {
             stream(&[deployment("op", "{serviceAccountName: op, containers: [{name: a, image: a}]}"), yaml(&binding)]);
         assert_eq!(with_policy(&spec, &[], &input).ok() == input, is_bound, "{subject}");
     }
+}
+
+#[test]
+fn the_token_of_a_program_that_reads_it_stays() {
+    let pod = "containers: [{name: a, image: a, args: [--token=/var/run/secrets/kubernetes.io/serviceaccount/token]}]";
+    let spec = "rules: [{podDefaults: {spec: {automountServiceAccountToken: false}}}]";
+    assert_eq!(verdict(spec, &[deployment("web", pod)]), (0, vec!["default-skipped".into()]));
 }
 
 #[test]

@@ -11,7 +11,10 @@ use crate::value::{Path, Value};
 
 pub fn report(release: &Release<'_>, unpatched: &[Value], report: &mut Report) {
     let disturbed = disturbed(release, unpatched);
-    if disturbed.is_empty() {
+    let is_edited = |id: usize, object: &Value| {
+        unpatched.get(id).is_some_and(|before| before["spec"] != object["spec"]) && release.kinds.of(object).is_none()
+    };
+    if disturbed.is_empty() && !release.present().any(|(id, object)| is_edited(id, object)) {
         return;
     }
     let present = release.present().flat_map(|(id, object)| Referent::all_in(id, object, release));
@@ -22,7 +25,9 @@ pub fn report(release: &Release<'_>, unpatched: &[Value], report: &mut Report) {
         for from in search.after.of_object(id) {
             let all = from.pods.as_ref().map_or_else(|| references::of_object(object), references::of_pod);
             for reference in all.iter().filter(|reference| !reference.is_optional()) {
-                if let Some((path, need)) = search.unmet(from, reference).filter(|(_, need)| told.insert(need.clone()))
+                let astray = || is_edited(id, object).then(|| search.led_astray(from, reference, &unpatched[id]))?;
+                if let Some((path, need)) =
+                    search.unmet(from, reference).or_else(astray).filter(|(_, need)| told.insert(need.clone()))
                 {
                     report.add(Finding::warning(Id::ReferenceBroken, need).about(id, object, path));
                 }
@@ -64,6 +69,42 @@ impl<'a> Search<'a> {
             Wanted::Selected(kind, selector) => self.by_selector(from, reference, kind, selector),
             Wanted::Itself => self.lost_part(reference, from),
         }
+    }
+
+    /// The policy has changed the reference itself, which was as in `earlier`.
+    fn led_astray(&self, from: &Referent<'a>, reference: &Reference<'_>, earlier: &Value) -> Unmet {
+        let namespace = reference.namespace().or(from.namespace).filter(|_| !reference.crosses_namespaces());
+        let targets: Vec<_> = match &reference.to {
+            Wanted::Named(name) => self.after.named(namespace, name).collect(),
+            Wanted::Selected(kind, selector) => {
+                let (old, targets) = (
+                    Selector::of(earlier.at(&reference.path)),
+                    Vec::from_iter(self.after.selected(namespace, kind, selector)),
+                );
+                if targets.is_empty() && !old.is_empty() {
+                    let lost = describe(self.after.selected(namespace, kind, &old).next()?);
+                    return Some((
+                        reference.path.clone(),
+                        format!("the policy changes its selector, which then misses {lost}"),
+                    ));
+                }
+                targets
+            }
+            Wanted::Itself => return None,
+        };
+        reference.parts.iter().find_map(|(path, part)| match part {
+            Part::Port(port) if earlier.at(path) != *port && targets.iter().all(|it| it.lacks_port(port)) => {
+                let whose = describe(targets.first()?);
+                Some((
+                    path.clone(),
+                    format!(
+                        "the policy makes it need the port `{}`, which is none of {whose}",
+                        port.stringified().str()
+                    ),
+                ))
+            }
+            _ => None,
+        })
     }
 
     fn by_name(&self, from: &Referent<'a>, reference: &Reference<'_>, name: &Name) -> Unmet {

@@ -1,5 +1,6 @@
 //! Keeps the references between objects whole: follows what a patch renames, and reports what else will be missed.
 
+mod addresses;
 mod broken;
 mod hooks;
 mod renames;
@@ -15,5 +16,8 @@ use crate::value::Value;
 /// `unpatched` holds each object as it was before any patch or rule.
 pub fn report_broken(release: &Release<'_>, unpatched: &[Value], plans: &[Plan<'_>], report: &mut Report) {
     broken::report(release, unpatched, report);
+    if !release.objects.iter().all(|object| object.value["metadata"] == object.original["metadata"]) {
+        addresses::report(release, unpatched, report);
+    }
     hooks::report(release, plans, report);
 }

@@ -67,7 +67,6 @@ impl<'a> Referent<'a> {
             }
             Part::Port(port) if self.pods.is_some() => {
                 let has = |container: &Container<'_>| has_port(container.ports(), "containerPort", port);
-                // A program listens on a number whether or not its container declares that.
                 let has_gone = |container: Container<'_>| {
                     port.as_int().is_none()
                         || !later.has_container(container.name())
@@ -79,6 +78,16 @@ impl<'a> Referent<'a> {
                 let has = |it: &Self| has_port(it.object["spec"]["ports"].items(), "port", port);
                 has(self) && !has(later)
             }
+        }
+    }
+
+    /// A program listens on a number whether or not its container declares that.
+    pub fn lacks_port(&self, port: &Value) -> bool {
+        match self.pods {
+            Some(_) => {
+                port.as_int().is_none() && !self.containers().any(|it| has_port(it.ports(), "containerPort", port))
+            }
+            None => !has_port(self.object["spec"]["ports"].items(), "port", port),
         }
     }
 
@@ -157,7 +166,7 @@ impl<'a> State<'a> {
         namespace: Option<&'s str>,
         kind: &str,
         selector: &'s Selector,
-    ) -> impl Iterator<Item = &'s Referent<'a>> {
+    ) -> impl Iterator<Item = &'s Referent<'a>> + use<'s, 'a> {
         let candidates = self
             .labelled
             .get(kind)

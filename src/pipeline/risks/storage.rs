@@ -1,16 +1,18 @@
 //! Data that goes with an object, or that a pod no longer reaches.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Edit, Risks};
 use crate::checks::storage;
-use crate::k8s::{Workload, keeping, resource};
+use crate::k8s::{Container, Workload, keeping, resource};
 use crate::release::Release;
 use crate::report::{Finding, Id, Report};
 use crate::value::{Path, Value};
 use crate::words;
 
-pub fn find(Edit { before, after, containers, .. }: &Edit<'_>, risks: &mut Risks) {
+pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
+    let Edit { before, after, containers, .. } = edit;
+    risks.extend(containers.iter().filter_map(|(old, new)| lost_place((*old)?, *new, edit)));
     if !before.has_persistent_volume() {
         return;
     }
@@ -36,6 +38,43 @@ pub fn find(Edit { before, after, containers, .. }: &Edit<'_>, risks: &mut Risks
         let message = "it has fewer replicas, and with `whenScaled: Delete` the claims of the others are deleted";
         risks.push((Path::of(&["spec", "replicas"]), Finding::warning(Id::StorageDropped, message)));
     }
+}
+
+/// A mount that is gone or shows something else, while the program looks there for its data or for a file that it names.
+fn lost_place(
+    old: Container<'_>,
+    new: Container<'_>,
+    Edit { before, after, .. }: &Edit<'_>,
+) -> Option<(Path, Finding)> {
+    let (were, are) = (old.value["volumeMounts"].items(), new.value["volumeMounts"].items());
+    if are.starts_with(were) {
+        return None;
+    }
+    let texts = || new.words().chain(new.value["env"].items().iter().map(|variable| variable["value"].str()));
+    let now = HashMap::from_iter(are.iter().map(|mount| (mount["mountPath"].str(), mount)));
+    were.iter().find_map(|mount| {
+        let (place, name) = (mount["mountPath"].str(), mount["name"].str());
+        let successor = now.get(place);
+        let is_same =
+            successor.is_some_and(|it| ["name", "subPath", "subPathExpr"].iter().all(|key| it[key] == mount[key]));
+        let names_it =
+            |text: &str| text.split(['=', ' ', ',', ':']).any(|word| std::path::Path::new(word).starts_with(place));
+        let finding = if !is_same
+            && before.is_claim(name)
+            && after.is_claim(name)
+            && are.iter().any(|it| it["name"].str() == name)
+        {
+            Finding::warning(Id::StorageDropped, format!("{new} no longer finds the data of `{name}` at {place}"))
+        } else if successor.is_none() && place.len() > 1 && texts().any(names_it) {
+            Finding::warning(
+                Id::ReferenceBroken,
+                format!("{new} names {place}, from which the policy takes `{name}` away"),
+            )
+        } else {
+            return None;
+        };
+        Some((new.path(&["volumeMounts"]), finding))
+    })
 }
 
 fn mounted_claims<'a>(workload: &'a Workload<'_>) -> impl Iterator<Item = &'a str> {

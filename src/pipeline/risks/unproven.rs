@@ -69,7 +69,13 @@ fn ownership(edit: &Edit<'_>, replaced: &[(i64, Container<'_>)], risks: &mut Ris
         }
     }
     let message = format!("it now runs as UID {uid}, which may not own the files on its persistent volume");
-    risks.push((first.effective_path("runAsUser"), Finding::warning(Id::VolumeOwnership, message)));
+    let mut warning = Finding::warning(Id::VolumeOwnership, message);
+    if workload.security()["fsGroup"].is_set() {
+        warning = warning.help(
+            "its `fsGroup` lets it write there; if the program needn't own the files, add `ignore: [volume-ownership]`",
+        );
+    }
+    risks.push((first.effective_path("runAsUser"), warning));
 }
 
 /// The containers and UIDs that the patches and the rules with a target would give it by themselves.

@@ -171,7 +171,11 @@ pub fn absent(plans: &[(&Workload<'_>, Layers<'_, Remove>)], release: &Release<'
                 seek("container", name, given.containers().any(|container| container.name() == name));
             }
             for name in &settings.volumes {
-                seek("volume", name, has_item_named(given.volumes(), name));
+                seek(
+                    if given.claim_templates().is_empty() { "volume" } else { "volume (not the claim template)" },
+                    name,
+                    has_item_named(given.volumes(), name),
+                );
             }
             for name in &settings.env {
                 let is_there = covered().any(|container| has_item_named(container.value["env"].items(), name));
