@@ -18,42 +18,24 @@
 //! # Ok::<(), caulk::Error>(())
 //! ```
 
-mod checks;
-#[doc(hidden)]
-pub mod cli;
-mod decode;
-mod error;
-mod existing;
-mod files;
-#[cfg(any(feature = "fuzzing", all(test, feature = "registry")))]
+#[cfg(any(feature = "fuzzing", test))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod host;
-mod images;
-mod k8s;
-mod limits;
-mod lock;
-mod parallel;
-mod patch;
-#[cfg_attr(not(feature = "serve"), allow(dead_code, reason = "only the webhook mends and judges apart"))]
-mod pipeline;
-mod policy;
-#[cfg(feature = "registry")]
-mod registry;
-mod release;
-mod report;
-mod rules;
-mod secrets;
-mod source;
-mod surroundings;
-mod target;
-mod trial;
-mod value;
-mod words;
-mod yaml;
 
-pub use error::Error;
-use files::Purpose;
+use caulk_engine::files::Purpose;
+use caulk_engine::{host, policy, report};
+
+/// A bad policy or input, or a finding that forbids any output. It shows as what, where, and what to do.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(#[from] caulk_engine::error::Error);
+
+impl Error {
+    /// The id of the finding, as `caulk explain` lists them.
+    pub fn id(&self) -> &'static str {
+        self.0.id()
+    }
+}
 
 /// What [`filter`] makes of its input.
 #[derive(Debug)]
@@ -76,10 +58,10 @@ pub fn filter(manifests: &str, policy: Option<&str>) -> Result<Filtered, Error> 
         given.add_source(&Purpose::Policy.read("policy", text.as_bytes())?, std::path::Path::new(""))?;
     }
     let input = host::Input::read(&[Purpose::Manifests.read("manifests", manifests.as_bytes())?], &given)?;
-    let policy = input.complete(given, &k8s::Cluster::default())?;
+    let policy = input.complete(given, &caulk_k8s::Cluster::default())?;
     let run = input.filter(&policy, report::Listing::Everything);
     match run.report.findings.iter().find(|finding| finding.severity == report::Severity::Error) {
-        Some(finding) => Err(finding.clone().into()),
+        Some(finding) => Err(Error(finding.clone().into())),
         None => Ok(Filtered { manifests: run.output()?.concat(), report: serde_json::json!(run.report) }),
     }
 }

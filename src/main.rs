@@ -1,5 +1,7 @@
 //! The `caulk` command.
 
+mod cli;
+
 fn main() -> std::process::ExitCode {
-    caulk::cli::main()
+    cli::main()
 }

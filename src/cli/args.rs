@@ -3,17 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use caulk_engine::error::Error;
+use caulk_engine::policy::Policy;
+use caulk_engine::report::terminal::Detail;
+use caulk_engine::report::{Finding, Id, Severity};
+use caulk_k8s::{Cluster, Version, names};
+use caulk_yaml::{Text, words};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::installation::{CommandKind, Installation};
 use super::misuse::{called_command, misuse};
-use crate::error::Error;
-use crate::k8s::{Cluster, Version, names};
-use crate::policy::Policy;
-use crate::report::terminal::Detail;
-use crate::report::{Finding, Id, Severity};
-use crate::value::Text;
-use crate::words;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,6 +2,12 @@
 
 use std::path::PathBuf;
 
+use caulk_engine::error::Error;
+use caulk_engine::host::Input;
+use caulk_engine::policy::Policy;
+use caulk_engine::report::terminal::Detail;
+use caulk_engine::report::{Id, Means, Report, markdown, sarif};
+use caulk_yaml::words;
 use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::jiff::civil::Date;
 use k8s_openapi::jiff::tz::Offset;
@@ -9,12 +15,6 @@ use k8s_openapi::jiff::tz::Offset;
 use super::args::{Format, Options};
 use super::console::{self, Status};
 use super::inputs;
-use crate::error::Error;
-use crate::host::Input;
-use crate::policy::Policy;
-use crate::report::terminal::Detail;
-use crate::report::{Id, Means, Report, markdown, sarif};
-use crate::words;
 
 pub fn run(options: &Options, paths: &[PathBuf], format: Format) -> Result<Status, Error> {
     let call = Call { options, paths, format };

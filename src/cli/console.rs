@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstream::AutoStream;
+use caulk_engine::error::Error;
+use caulk_engine::report::terminal::{Detail, Page};
+use caulk_engine::report::{Id, Report, Severity};
 
 use super::args::Options;
 pub use super::report_file::save;
 use super::{helm, tty};
-use crate::error::Error;
-use crate::report::terminal::{Detail, Page};
-use crate::report::{Id, Report, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {

@@ -4,17 +4,17 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
+use caulk_engine::error::Error;
+use caulk_engine::host::Run;
+use caulk_engine::report::terminal::Page;
+use caulk_engine::report::{self, Change, Id, Listing};
+use caulk_k8s::Resource;
+use caulk_yaml::words;
 use similar::{ChangeTag, TextDiff};
 
 use super::args::Options;
 use super::console::{self, Status};
 use super::{inputs, table};
-use crate::error::Error;
-use crate::host::Run;
-use crate::k8s::Resource;
-use crate::report::terminal::Page;
-use crate::report::{self, Change, Id, Listing};
-use crate::words;
 
 const HEADING: Style = Style::new().bold();
 const REASON: Style = AnsiColor::Yellow.on_default();
@@ -57,7 +57,7 @@ fn write_object(out: &mut String, run: &Run<'_>, changes: &[&Change], page: Page
         let why = format!("{what}: {} ({})", cause[0].cause.reason, cause[0].cause.origin());
         page.wrap(&why, "# ".len(), 2).lines().for_each(|part| line(REASON, &format!("# {part}")));
     }
-    let name = |value: &crate::value::Value| {
+    let name = |value: &caulk_yaml::Value| {
         if value.is_null() { "/dev/null".into() } else { Resource::of(value).to_string() }
     };
     line(HEADING, &format!("--- {}", name(&object.original)));

@@ -1,12 +1,12 @@
 //! `caulk explain`: the catalog of findings, for the terminal.
 
 use anstyle::Style;
+use caulk_engine::error::Error;
+use caulk_engine::report::Id;
+use caulk_engine::report::terminal::{Detail, Page};
+use caulk_yaml::words;
 
 use super::console::{self, Status};
-use crate::error::Error;
-use crate::report::Id;
-use crate::report::terminal::{Detail, Page};
-use crate::words;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
     let Some(name) = name else { return console::print(&index()) };

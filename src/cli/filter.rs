@@ -2,13 +2,14 @@
 
 use std::io::{self, IsTerminal};
 
+use caulk_engine::error::Error;
+use caulk_engine::host::{FAILURE_LINE, Input};
+use caulk_engine::policy::Policy;
+use caulk_engine::report::{Listing, Report};
+
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
-use crate::error::Error;
-use crate::host::{FAILURE_LINE, Input};
-use crate::policy::Policy;
-use crate::report::{Listing, Report};
 
 pub fn run(options: &Options) -> Result<Status, Error> {
     inputs::answer(&[], options, |input, given| filter(input, given, options), refuse)

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::{env, fs, io};
 
+use caulk_engine::error::Error;
+use caulk_engine::report::Id;
+
 use super::console::{self, Status};
-use crate::error::Error;
-use crate::report::Id;
 
 const MANIFEST: &str = include_str!("../../functions/helm/plugin.yaml");
 

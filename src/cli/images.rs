@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use caulk_engine::error::Error;
+use caulk_engine::images::{Images, Knowledge};
+use caulk_engine::pipeline::ImageUse;
+use caulk_engine::report::{Finding, Id};
+use caulk_k8s::Image;
+use caulk_yaml::words;
 use serde::Serialize;
 
 use super::args::{ListFormat, Options};
 use super::console::{self, Status};
 use super::inputs;
-use crate::error::Error;
-use crate::images::{Images, Knowledge};
-use crate::k8s::Image;
-use crate::pipeline::ImageUse;
-use crate::report::{Finding, Id};
-use crate::words;
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 struct ListedImage {

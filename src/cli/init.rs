@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use caulk_engine::error::Error;
+use caulk_engine::host::Run;
+use caulk_engine::policy::{BUILT_IN, Policy};
+use caulk_engine::report::{Id, Listing};
+use caulk_engine::{lock, targeting};
+use caulk_k8s::pod_security::{Level, Standard, Violation, level_of};
+use caulk_k8s::{Cluster, Resource, Workload, layouts, resource};
+use caulk_yaml::{Source, Value, words};
+
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
-use crate::checks::pod_security::{Level, Standard, Violation, level_of};
-use crate::error::Error;
-use crate::host::Run;
-use crate::k8s::{Cluster, Resource, Workload, layouts, resource};
-use crate::policy::{BUILT_IN, Policy};
-use crate::report::{Id, Listing};
-use crate::source::Source;
-use crate::value::Value;
-use crate::{lock, target, words, yaml};
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let found = Some(PathBuf::from(lock::DEFAULT_FILE)).filter(|path| path.is_file());
@@ -79,7 +79,7 @@ impl Starter {
     /// The policy up to its exemptions. `unhardened` are the workloads that miss the level, and have none.
     fn text(&self, unhardened: &[Resource]) -> String {
         let setting = |key: &str, value: Option<String>| {
-            value.map(|value| format!("  {key}: {}\n", yaml::inline(&value.into()))).unwrap_or_default()
+            value.map(|value| format!("  {key}: {}\n", caulk_yaml::inline(&value.into()))).unwrap_or_default()
         };
         let version = setting("kubeVersion", self.cluster.stated_version.map(|version| version.to_string()));
         let namespace = setting("namespace", self.cluster.namespace.clone().map(String::from));
@@ -158,7 +158,7 @@ fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
     let reasons = if asked.is_empty() { violations[0].detail.clone() } else { words::list(asked, 3) };
 
     let subject = workload.resource();
-    let mut target = target::naming(workload);
+    let mut target = targeting::naming(workload);
     if let Some(namespace) = subject.namespace.clone().filter(|_| has_namesake(workload, run)) {
         target = target.with("namespace", namespace);
     }
@@ -168,7 +168,7 @@ fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
         if meets_baseline { "meets only baseline" } else { "needs privileges" }
     ));
     let mut text = format!("\n{}", comment(4, &format!("To be restricted, {reasons}.")));
-    _ = writeln!(text, "    - name: {}\n      target: {}", yaml::inline(&title), yaml::inline(&target));
+    _ = writeln!(text, "    - name: {}\n      target: {}", caulk_yaml::inline(&title), caulk_yaml::inline(&target));
     if meets_baseline && resource::is_hook(&workload.value) {
         text += "      optional: true # Helm 3 doesn't pass hooks to a post-renderer\n";
     }

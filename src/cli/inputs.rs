@@ -4,6 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use caulk_engine::error::Error;
+use caulk_engine::files::Purpose;
+use caulk_engine::host::Input;
+use caulk_engine::policy::Policy;
+use caulk_engine::report::{Id, Report};
+use caulk_yaml::{Source, parallel};
 use clap::CommandFactory;
 use foldhash::HashSet;
 use walkdir::WalkDir;
@@ -11,13 +17,6 @@ use walkdir::WalkDir;
 use super::args::{Args, Options};
 use super::console::{self, Status};
 use super::installation::{Host, Installation};
-use crate::error::Error;
-use crate::files::Purpose;
-use crate::host::Input;
-use crate::parallel;
-use crate::policy::Policy;
-use crate::report::{Id, Report};
-use crate::source::Source;
 
 /// What messages call standard input.
 pub const STDIN: &str = "stdin";

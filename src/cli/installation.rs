@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
+use caulk_engine::error::Error;
+use caulk_engine::report::Id;
 use clap::{ValueEnum, ValueHint};
-
-use crate::error::Error;
-use crate::report::Id;
 
 #[derive(Default, clap::Args)]
 pub struct Installation {

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use caulk_engine::error::Error;
+use caulk_engine::lock::Platform;
+use caulk_engine::report::Id;
+use caulk_k8s::image;
 use regex_lite::Regex;
-
-use crate::error::Error;
-use crate::k8s::image;
-use crate::lock::Platform;
-use crate::report::Id;
 
 #[derive(clap::Args)]
 pub struct LockFlags {

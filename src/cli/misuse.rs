@@ -2,12 +2,11 @@
 
 use std::error::Error as _;
 
+use caulk_engine::error::Error;
+use caulk_engine::report::Id;
+use caulk_yaml::words;
 use clap::Command;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-
-use crate::error::Error;
-use crate::report::Id;
-use crate::words;
 
 /// `error` is what `root` made of the process's arguments.
 pub fn misuse(error: &clap::Error, root: &Command) -> Error {

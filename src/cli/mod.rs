@@ -1,4 +1,4 @@
-//! The command line. All reading and writing of the terminal happens here. It is no part of the library's API.
+//! The command line. All reading and writing of the terminal happens here.
 
 mod args;
 mod check;
@@ -31,11 +31,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use args::{Args, Command, Options};
+use caulk_engine::error::Error;
+use caulk_engine::policy::schema;
 use clap::CommandFactory;
 use console::{Status, print};
-
-use crate::error::Error;
-use crate::policy::schema;
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {

@@ -1,10 +1,10 @@
 //! The words in which a diff tells what the upgrade does to each workload.
 
-use crate::checks::upgrade::{self, EffectOnPods};
-use crate::k8s::Workload;
-use crate::report::{Id, Report};
-use crate::surroundings::Surroundings;
-use crate::words;
+use caulk_engine::checks::upgrade::{self, EffectOnPods};
+use caulk_engine::report::{Id, Report};
+use caulk_engine::surroundings::Surroundings;
+use caulk_k8s::Workload;
+use caulk_yaml::words;
 
 /// In the order of the workloads.
 pub struct Preview(Vec<EffectOnPods>);

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use caulk_engine::error::Error;
+use caulk_engine::report::{Id, Report};
+
 use super::args::Options;
-use crate::error::Error;
-use crate::report::{Id, Report};
 
 pub fn save(report: &Report, options: &Options) -> Result<(), Error> {
     let Some(path) = options.report() else { return Ok(()) };

@@ -5,17 +5,16 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 
 use anstyle::{AnsiColor, Style};
+use caulk_engine::host::Run;
+use caulk_engine::report::Severity;
+use caulk_engine::report::terminal::Page;
+use caulk_engine::surroundings::{Budget, Surroundings, budget_of_each};
+use caulk_k8s::{PROBES, Workload, pod_security};
+use caulk_yaml::words;
 use foldhash::HashMap;
 use tabwriter::TabWriter;
 
 use super::preview::Preview;
-use crate::checks::pod_security;
-use crate::host::Run;
-use crate::k8s::{PROBES, Workload};
-use crate::report::Severity;
-use crate::report::terminal::Page;
-use crate::surroundings::{Budget, Surroundings, budget_of_each};
-use crate::words;
 
 const HEADINGS: [&str; 4] = ["WORKLOAD", "POD SECURITY", "PROBES", "BUDGET"];
 const GAP: usize = 2;

@@ -11,7 +11,9 @@ use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::common::image::{self, Image, accounts, layer, locked, render};
+use crate::common::image::{
+    Image, accounts, layer, locked, render, {self},
+};
 use crate::common::server::Process;
 use crate::common::stub::{Reply, Stub};
 use crate::common::{CAULK, eventually, folder, read, run};

@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::error::Error;
-use crate::k8s::Image;
-use crate::limits::LOCK_BYTES;
-use crate::lock::{self, Entry, Known, Lock};
-use crate::report::Id;
-use crate::source::Source;
+use caulk_engine::error::Error;
+use caulk_engine::limits::LOCK_BYTES;
+use caulk_engine::lock::{self, Entry, Known, Lock};
+use caulk_engine::report::Id;
+use caulk_k8s::Image;
+use caulk_yaml::Source;
 
 /// The entries of a lock, by name. An excluded image has `None`.
 pub type LockEntries = BTreeMap<Image, Option<Known>>;

@@ -9,20 +9,20 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use caulk_engine::error::Error;
+use caulk_engine::lock::{self, Entry, Known};
+use caulk_engine::policy::{NamedLock, Policy};
+use caulk_engine::report::terminal::Detail;
+use caulk_engine::report::{Finding, Id};
+use caulk_k8s::Image;
+use caulk_registry::limits::ENTRY_BYTES;
+use caulk_registry::{ReadFailure, ReadProgress, Wanted};
 use plan::{LockPlan, UsedImage};
 
 use super::args::Options;
 use super::console::{self, Status};
 use super::inputs;
 use super::lock_flags::LockFlags;
-use crate::error::Error;
-use crate::k8s::Image;
-use crate::limits::registry::ENTRY_BYTES;
-use crate::lock::{self, Entry, Known};
-use crate::policy::{NamedLock, Policy};
-use crate::registry::{self, ReadFailure, ReadProgress, Wanted};
-use crate::report::terminal::Detail;
-use crate::report::{Finding, Id};
 
 pub fn run(options: &Options, flags: &LockFlags) -> Result<Status, Error> {
     let given = options.policy()?;
@@ -93,7 +93,7 @@ fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -
                 }
             });
         }
-        let results = registry::read(wanted, flags.plain_http.clone(), progress);
+        let results = caulk_registry::read(wanted, flags.plain_http.clone(), progress);
         drop(running);
         results
     })

@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use caulk_engine::error::Error;
+use caulk_engine::images::Images;
+use caulk_engine::lock::{Known, Lock, Platform};
+use caulk_engine::report::Id;
+use caulk_k8s::Image;
+use caulk_k8s::decode::Invalid;
+use caulk_registry::Wanted;
+use caulk_yaml::words;
 use regex_lite::Regex;
 
 use super::file::{self, LockEntries};
 use crate::cli::lock_flags::LockFlags;
-use crate::error::Error;
-use crate::images::Images;
-use crate::k8s::{Image, Malformed};
-use crate::lock::{Known, Lock, Platform};
-use crate::registry::Wanted;
-use crate::report::Id;
-use crate::words;
 
 /// An image that the renders use.
 pub struct UsedImage {
@@ -23,7 +24,7 @@ pub struct UsedImage {
 }
 
 impl UsedImage {
-    pub fn of(written: &str, images: &Images) -> Result<Self, Malformed> {
+    pub fn of(written: &str, images: &Images) -> Result<Self, Invalid> {
         let source: Image = images.mirrored(&images.replaced(written)).parse()?;
         Ok(Self { name: images.filed_name(written).unwrap_or_else(|| source.clone()), source })
     }

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
+use caulk_engine::lock::{Facts, Known, RunsAs};
+use caulk_k8s::Digest;
+use caulk_yaml::words;
 
 use super::file::LockEntries;
-use crate::k8s::Digest;
-use crate::lock::{Facts, Known, RunsAs};
-use crate::words;
 
 const NAME: Style = Style::new().bold();
 

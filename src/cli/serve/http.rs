@@ -4,6 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use caulk_engine::host::admission::{self, Endpoint};
+use caulk_engine::limits;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
@@ -17,8 +19,6 @@ use tokio::time::timeout;
 use super::connections::{Activity, Phase};
 use super::memory::{BodyRefusal, Memory};
 use super::reload::Watched;
-use crate::host::admission::{self, Endpoint};
-use crate::limits;
 
 /// For each of a handshake and a body. The API server gives up on a webhook after ten seconds by default.
 const PATIENCE: Duration = Duration::from_secs(10);

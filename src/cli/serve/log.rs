@@ -1,11 +1,12 @@
 //! The server's log, on standard error. It never holds any part of an object.
 
+use caulk_engine::policy::Policy;
+use caulk_engine::report::Severity;
+use caulk_engine::report::terminal::Detail;
+use caulk_yaml::words;
+
 use crate::cli::args::Options;
 use crate::cli::console;
-use crate::policy::Policy;
-use crate::report::Severity;
-use crate::report::terminal::Detail;
-use crate::words;
 
 pub fn log(message: &str) {
     console::eprint_styled(&format!("caulk: {}\n", words::printable(message)));

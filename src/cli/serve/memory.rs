@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use caulk_engine::limits;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
-use crate::limits;
 
 /// Bytes that any request may have. A workload's update takes about half of it.
 const ORDINARY_BYTES: usize = 48 * 1024;

@@ -9,6 +9,8 @@ mod reload;
 use std::sync::Arc;
 use std::time::Duration;
 
+use caulk_engine::error::Error;
+use caulk_engine::report::Id;
 use connections::Connections;
 use http::Shared;
 use hyper_util::server::graceful::GracefulShutdown;
@@ -19,8 +21,6 @@ use tokio::net::TcpListener;
 
 use super::args::{Options, Server};
 use super::console::Status;
-use crate::error::Error;
-use crate::report::Id;
 
 /// Within the thirty seconds that Kubernetes gives a pod to end.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(20);

@@ -7,6 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use caulk_engine::error::Error;
+use caulk_engine::files::Purpose;
+use caulk_engine::host::vetting;
+use caulk_engine::policy::Policy;
+use caulk_engine::report::Id;
+use caulk_k8s::Cluster;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -16,12 +22,6 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::log::{log, log_limits};
 use crate::cli::args::{Options, Server};
-use crate::error::Error;
-use crate::files::Purpose;
-use crate::host::vetting;
-use crate::k8s::Cluster;
-use crate::policy::Policy;
-use crate::report::Id;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 

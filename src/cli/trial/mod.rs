@@ -7,6 +7,14 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
+use caulk_engine::error::Error;
+use caulk_engine::host::Run;
+use caulk_engine::report::{Id, Listing, Report, Severity};
+use caulk_k8s::resource;
+use caulk_trial::proposal::{self, Verdict};
+use caulk_trial::select::{self, Selection};
+use caulk_trial::{LABEL, Render, Secrets, TestCluster, Timing, Trials, Trouble};
+use caulk_yaml::{Text, words};
 use progress::TrialProgress;
 use signal_hook::consts::TERM_SIGNALS;
 
@@ -14,15 +22,6 @@ use super::args::Options;
 use super::console::{self, Status};
 use super::try_flags::TryFlags;
 use super::{inputs, tty};
-use crate::error::Error;
-use crate::host::Run;
-use crate::k8s::resource;
-use crate::report::{Id, Listing, Report, Severity};
-use crate::trial::proposal::{self, Verdict};
-use crate::trial::select::{self, Selection};
-use crate::trial::{LABEL, Render, Secrets, TestCluster, Timing, Trials, Trouble};
-use crate::value::Text;
-use crate::words;
 
 pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(&flags.paths, options)?;

@@ -6,11 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
+use caulk_trial::{Specimen, Turn};
+use caulk_yaml::words;
 
 use crate::cli::args::Options;
 use crate::cli::console;
-use crate::trial::{Specimen, Turn};
-use crate::words;
 
 pub struct TrialProgress {
     began: Instant,

@@ -5,13 +5,13 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use caulk_k8s::Resource;
+use caulk_k8s::pod_security::Level;
+use caulk_trial::proposal::{Guesses, LIMITS, Verdict};
+use caulk_trial::{MOST_AT_ONCE, Specimen, TestCluster};
+use caulk_yaml::words::{self, printable};
 
-use crate::checks::pod_security::Level;
 use crate::cli::console;
-use crate::k8s::Resource;
-use crate::trial::proposal::{Guesses, LIMITS, Verdict};
-use crate::trial::{MOST_AT_ONCE, Specimen, TestCluster};
-use crate::words::{self, printable};
 
 const BOLD: Style = Style::new().bold();
 

@@ -1,0 +1,129 @@
+//! One run of the pipeline over manifests that were read as text.
+
+use caulk_k8s::{Cluster, resource};
+use caulk_yaml::{Source, Text};
+use k8s_openapi::jiff::civil::Date;
+
+use super::checksums::Checksums;
+use super::input::{Input, Item};
+use super::output::TextParts;
+use super::{helm3, package};
+use crate::error::Error;
+use crate::pipeline::{self, ImageUse, Outcome};
+use crate::policy::Policy;
+use crate::release::{Release, Situation};
+use crate::report::{self, Id, Listing, Report};
+
+pub struct Run<'a> {
+    input: &'a Input,
+    items: Vec<Item<'a>>,
+    checksums: Checksums,
+    pub release: Release<'a>,
+    pub report: Report,
+}
+
+impl Input {
+    /// [`Self::refine`], and with the lock open.
+    pub fn complete(&self, policy: Policy, flags: &Cluster) -> Result<Policy, Error> {
+        let policy = self.refine(policy, flags)?;
+        self.check_namespace_is_known(&policy)?;
+        policy.open_lock()
+    }
+
+    /// `policy`, refined by the functionConfig if there is one, and then by the flags.
+    pub fn refine(&self, mut policy: Policy, flags: &Cluster) -> Result<Policy, Error> {
+        if let Some(config) = self.function_config() {
+            let file = package::file_of(config.value, self.function_items()).map(|path| Source::named(path.as_str()));
+            policy.add_function_config(file.as_ref().map_or(config, |file| config.as_if_from(file)))?;
+        }
+        policy.complete(flags)
+    }
+
+    pub fn filter<'a>(&'a self, policy: &'a Policy, listing: Listing) -> Run<'a> {
+        self.run(policy, Report::new(listing), pipeline::filter)
+    }
+
+    pub fn check<'a>(&'a self, policy: &'a Policy, today: Date) -> Run<'a> {
+        self.run(policy, Report::new(Listing::Everything), |policy, given, report| {
+            pipeline::check(policy, given, today, report)
+        })
+    }
+
+    /// The images that the pods have once patches and rules are applied, and the errors that may have kept any out.
+    pub fn images(&self, policy: &Policy) -> (Vec<ImageUse>, Report) {
+        let Run { release, report, .. } = self.run(policy, Report::default(), pipeline::gather_images);
+        (pipeline::images_in_use(&release), report)
+    }
+
+    fn run<'a>(
+        &'a self,
+        policy: &'a Policy,
+        mut report: Report,
+        stages: impl FnOnce(&'a Policy, Release<'a>, Report) -> Outcome<'a>,
+    ) -> Run<'a> {
+        let items = self.items();
+        self.report_oddities(&items, &mut report);
+        let is_whole_release = !package::is_partly_visible(self.function_items());
+        if !is_whole_release {
+            report.findings.extend(package::idle_keys(policy));
+        }
+        let situation = Situation { is_whole_release, is_helm_3: self.withholds_hooks, ..Situation::RENDER };
+        let mut given = policy.release(items.iter().map(|item| item.object()), situation);
+        if policy.selects_by_source() {
+            given.objects.iter_mut().zip(&items).for_each(|(object, item)| object.source = self.template_of(*item));
+        }
+        given.existing = self.existing.as_deref();
+        report.findings.extend(self.existing_elsewhere(&given));
+        given.objects.iter_mut().zip(&items).for_each(|(object, item)| object.is_withheld = self.withholds(*item));
+        let Outcome { release, mut report } = stages(policy, given, report);
+        self.locate(&items, &release.objects, &mut report);
+        explain_hidden_crds(&release, &mut report);
+        helm3::explain_hooks(&release, &mut report);
+        report::hide_copied_secrets(&mut report.changes, |id| &release.objects[id].original);
+        let checksums = if report.lists_changes() { Checksums::of(&release) } else { Checksums::default() };
+        checksums.hide_in(&mut report.changes);
+        Run { input: self, items, checksums, release, report }
+    }
+
+    /// What a run writes that mends nothing: for a ResourceList its items as they came, with results.
+    pub fn unchanged(&self, report: &Report) -> Result<TextParts<'_>, Error> {
+        self.resource_list()
+            .map_or(Ok(TextParts::new()), |list| self.write_resource_list(list, None, report, &self.items()))
+    }
+}
+
+impl Run<'_> {
+    /// The mended manifests, in the form that they came in.
+    pub fn output(&self) -> Result<TextParts<'_>, Error> {
+        match self.input.resource_list() {
+            Some(list) => {
+                let objects = package::beside_their_workloads(&self.release.objects, &self.items);
+                self.input.write_resource_list(list, Some(&objects), &self.report, &self.items)
+            }
+            None => self.input.write_stream(&self.items, &self.release.objects),
+        }
+    }
+
+    /// The text of one object before and after, fit to be shown.
+    pub fn texts(&self, id: usize) -> Result<(String, String), Error> {
+        let (before, after) = self.input.texts(self.items.get(id).copied(), &self.release.objects[id])?;
+        Ok((self.checksums.hide_in_text(id, before), self.checksums.hide_in_text(id, after)))
+    }
+
+    pub fn template_of(&self, id: usize) -> Option<Text> {
+        self.input.template_of(*self.items.get(id)?)
+    }
+}
+
+/// A target for a CRD finds none if Helm kept them from us, and no change to the target would help.
+fn explain_hidden_crds(release: &Release<'_>, report: &mut Report) {
+    const HELP: &str = "Helm 4 never passes `crds/` to a post-renderer, and Helm 3 only for `template --include-crds`; \
+        pipe `helm template --include-crds` into caulk, or set `optional: true`";
+    let is_for_a_crd = |message: &str| message.contains(resource::CRD) || message.contains("apiextensions");
+    let unmatched = report.findings.iter_mut().filter(|finding| finding.id == Id::TargetUnmatched);
+    for finding in unmatched.filter(|finding| is_for_a_crd(&finding.message)) {
+        if release.objects.iter().all(|object| resource::kind(&object.original) != resource::CRD) {
+            finding.help = HELP.into();
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Runs the checks on a release, and changes nothing.
+
+use caulk_k8s::{Class, resource};
+use foldhash::HashSet;
+
+use super::search::Need;
+use super::{images, unhandled, unmatched};
+use crate::checks::budgets;
+use crate::policy::Policy;
+use crate::release::{Origin, Release};
+use crate::report::{self, Change, Finding, Id, Report, Severity};
+use crate::rules::{self, Plan};
+use crate::surroundings::Surroundings;
+
+pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
+    let surroundings = Surroundings::new(release);
+    let with_own_pods = plans.iter().filter(|plan| !plan.workload.borrows_template());
+    report.gather(with_own_pods.collect(), |plan, report| {
+        rules::judge(plan, &surroundings, report);
+        // Refusing an old ReplicaSet would keep its Deployment from scaling it down.
+        if plan.workload.kind.class == Class::Pod || release.is_top_level(&plan.workload) {
+            policy.quotas.iter().for_each(|quota| quota.judge_pod(&plan.workload, report));
+        }
+    });
+    images::judge(&policy.images, release, report);
+    if !release.situation.is_whole_release {
+        return;
+    }
+    judge_totals(policy, &surroundings, report);
+    judge_budgets(policy, &surroundings, report);
+    if !policy.rules.is_empty() || !policy.quotas.is_empty() {
+        unhandled::report(policy, release, plans, report);
+    }
+}
+
+fn judge_totals(policy: &Policy, surroundings: &Surroundings<'_>, report: &mut Report) {
+    if policy.quotas.is_empty() || surroundings.workloads().is_empty() {
+        return;
+    }
+    for quota in &policy.quotas {
+        if !surroundings.workloads().iter().any(|workload| quota.selects(workload)) {
+            let message = format!("{} selects no pods", quota.label());
+            report.add(unmatched::finding(Need::Optional, Id::TargetUnmatched, message, []));
+        } else if quota.has_total() {
+            quota.judge_totals(surroundings, report);
+        }
+    }
+}
+
+/// What is wrong with a budget of the chart is only a note, if the policy neither causes it nor speaks of budgets.
+fn judge_budgets(policy: &Policy, surroundings: &Surroundings<'_>, report: &mut Report) {
+    let release = surroundings.release;
+    let mut findings = budgets::judge(surroundings);
+    let adds_a_budget = policy.extra_objects.iter().any(|extra| resource::kind(&extra.value) == resource::BUDGET);
+    if !findings.is_empty() && !adds_a_budget && !policy.keys().any(|key| key.declaration.bears_on_budgets) {
+        let input = release.objects.iter().map(|object| object.original.clone());
+        let rendered = Release { existing: release.existing, ..policy.release(input, release.situation) };
+        let as_rendered = budgets::judge(&Surroundings::new(&rendered));
+        let old: HashSet<_> = as_rendered.iter().map(|finding| (finding.id, finding.object())).collect();
+        for finding in &mut findings {
+            let is_ours = finding.object().is_some_and(|id| resource::is_generated(&release.objects[id].value));
+            if !is_ours && old.contains(&(finding.id, finding.object())) {
+                finding.severity = Severity::Info;
+            }
+        }
+    }
+    report.findings.extend(findings);
+}
+
+/// One finding for each object and key that has changes.
+pub fn report_gaps(release: &Release<'_>, changes: &[Change], report: &mut Report) {
+    let gap = |changes: &[Change]| {
+        let first = changes.first()?;
+        let object = &release.objects[first.object];
+        let (id, message) = match object.origin {
+            Origin::Before(owner) | Origin::After(owner) if resource::is_generated(&object.value) => {
+                (owner, format!("it lacks a {}", first.resource.kind))
+            }
+            _ if object.original.is_null() => (first.object, "it is missing".into()),
+            _ if object.value.is_null() => (first.object, "the policy would remove it".into()),
+            _ => (first.object, format!("{} would change {}", first.cause.origin(), report::fields(changes.iter()))),
+        };
+        let subject = &release.objects[id];
+        Some(Finding::warning(Id::Gap, message).about(id, subject.original.or(&subject.value), first.path.clone()))
+    };
+    let of_one_key = changes.chunk_by(|a, b| (a.object, a.cause.id) == (b.object, b.cause.id));
+    report.findings.extend(of_one_key.filter_map(gap));
+}

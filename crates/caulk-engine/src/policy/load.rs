@@ -1,0 +1,118 @@
+//! Finds policies in files, folders and a functionConfig.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caulk_k8s::decode::{Invalid, Within};
+use caulk_k8s::{Cluster, resource};
+use caulk_yaml::{Cursor, Dialect, Source};
+
+use super::Policy;
+use super::document::PolicyDocument;
+use super::file::{NamedBy, PolicyFile, check_is_not_blank};
+use super::written::{API_VERSION, KIND};
+use crate::error::Error;
+use crate::report::Id;
+
+pub const BUILT_IN: &str = include_str!("built-in.yaml");
+
+impl Policy {
+    /// Reads files, or the folders that mounted ConfigMaps become.
+    pub fn load(paths: &[PathBuf], lock_flag: Option<PathBuf>) -> Result<Self, Error> {
+        let mut policy = Self { lock_flag, ..Self::default() };
+        for path in paths {
+            policy.add_file(&PolicyFile::read(path)?, NamedBy::Caller, None)?;
+        }
+        Ok(policy)
+    }
+
+    /// `config_map` is the one that has the file as a key, if any.
+    pub(super) fn add_file(
+        &mut self,
+        file: &PolicyFile,
+        named_by: NamedBy,
+        config_map: Option<Cursor<'_>>,
+    ) -> Result<(), Error> {
+        if self.files.is_repeat(file, named_by) {
+            return Ok(());
+        }
+        // A key changes only with its ConfigMap, so it is no source of its own.
+        if config_map.is_none() {
+            self.sources.push(file.source.clone());
+        }
+
+        self.files.enter(file, named_by);
+        self.add_documents(&file.source, &file.folder, config_map)?;
+        self.files.leave();
+        Ok(())
+    }
+
+    /// Takes in each Policy or ConfigMap of a text. A text with only comments is a policy that does nothing.
+    pub fn add_source(&mut self, source: &Arc<Source>, folder: &Path) -> Result<(), Error> {
+        self.sources.push(source.clone());
+        self.add_documents(source, folder, None)
+    }
+
+    /// `config_map` is the one that holds the text, if any.
+    fn add_documents(
+        &mut self,
+        source: &Arc<Source>,
+        folder: &Path,
+        config_map: Option<Cursor<'_>>,
+    ) -> Result<(), Error> {
+        check_is_not_blank(source)?;
+        let documents =
+            caulk_yaml::read(source, Dialect::Kubectl).map_err(|error| Error::of_yaml(Id::InvalidPolicy, error))?;
+        self.is_given |= documents.iter().all(|document| document.value().is_null());
+        for document in documents.iter().filter(|document| document.value().is_set()) {
+            if let Some(key) = document.repeated_keys().next() {
+                let error = Error::new(
+                    Id::InvalidPolicy,
+                    "this key is repeated, so the first would be lost",
+                    "merge the two, or start a new item with `- `",
+                );
+                return Err(error.located(key));
+            }
+            self.add_object(PolicyDocument { root: document.root(), folder, config_map })?;
+        }
+        Ok(())
+    }
+
+    /// Relative paths start from the working directory, which kustomize sets to the kustomization's.
+    pub fn add_function_config(&mut self, config: Cursor<'_>) -> Result<(), Error> {
+        self.add_object(PolicyDocument { root: config, folder: Path::new(""), config_map: None })
+    }
+
+    fn add_object(&mut self, document: PolicyDocument<'_>) -> Result<(), Error> {
+        let object = document.root.value;
+        let opening = format!("a policy starts with `apiVersion: {API_VERSION}` and `kind: {KIND}`");
+        let invalid = match (object["apiVersion"].str(), resource::kind(object)) {
+            (API_VERSION, KIND) => return self.add_document(document),
+            ("v1", "ConfigMap") if document.config_map.is_none() => return self.add_config_map(document),
+            (_, "") => Invalid::new("this has no `kind`, so it is not a policy", opening),
+            (version, KIND) => {
+                Invalid::new(format!("unknown version `{version}`"), format!("write `apiVersion: {API_VERSION}`"))
+                    .at("apiVersion")
+            }
+            (API_VERSION, kind) => {
+                Invalid::new(format!("unknown kind `{kind}`"), format!("write `kind: {KIND}`")).at("kind")
+            }
+            (_, kind) => Invalid::new(
+                format!("this is a {kind}, not a policy"),
+                format!("manifests go on standard input; {opening}"),
+            )
+            .at("kind"),
+        };
+        Err(Error::new(Id::InvalidPolicy, invalid.message, invalid.help).located(document.locate(&invalid.path)))
+    }
+
+    /// Adds the built-in policy if no other was given, and lets the flags have the last word.
+    pub fn complete(mut self, flags: &Cluster) -> Result<Self, Error> {
+        if !self.is_given {
+            self.add_documents(&Source::new("built-in policy", BUILT_IN), Path::new(""), None)?;
+        }
+        self.cluster.stated_version = flags.stated_version.or(self.cluster.stated_version);
+        self.cluster.namespace = flags.namespace.clone().or(self.cluster.namespace);
+        Ok(self)
+    }
+}

@@ -1,0 +1,156 @@
+//! `resources`: fills each absent request and limit, and never leaves a limit below a request.
+
+use std::collections::BTreeMap;
+
+use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::patch::overlay::{Mode, overlay};
+use caulk_k8s::usage::{self, STANDARD_RESOURCES, Side};
+use caulk_k8s::{Container, Quantity, Role, Workload, limit_ranges, resource};
+use caulk_yaml::{Value, words};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity as QuantityField;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::editor::Editor;
+use super::key::{Declaration, Effect, Key, Reach, Shortfall};
+use super::layers::Layers;
+use super::switch::Setting;
+use super::waiver::Waivers;
+use crate::report::{Finding, Id};
+use crate::surroundings::Surroundings;
+
+type Amounts = BTreeMap<String, QuantityField>;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Resources {
+    /// A request is filled where the container has neither it nor a limit, which would stand in for it.
+    #[schemars(with = "Amounts")]
+    requests: Value,
+    /// A limit is filled where the container has none, and raised to the request if that is higher.
+    #[schemars(with = "Amounts")]
+    limits: Value,
+}
+
+impl Setting for Resources {
+    fn spelling_of(_: &str) -> Option<String> {
+        Some("{requests: {cpu: 10m, memory: 64Mi}}".into())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        check_amounts(&self.requests).at("requests")?;
+        check_amounts(&self.limits).at("limits")
+    }
+
+    fn refine(&mut self, later: &Self) {
+        for (earlier, later) in [(&mut self.requests, &later.requests), (&mut self.limits, &later.limits)] {
+            if later.is_set() {
+                *earlier = overlay(earlier, later, Mode::Override, "resources");
+            }
+        }
+    }
+}
+
+fn check_amounts(amounts: &Value) -> Result<(), Invalid> {
+    decode::check::<Amounts>(amounts)?;
+    amounts.entries().iter().try_for_each(|(name, amount)| {
+        if !usage::is_container_resource(name) {
+            Err(Invalid::new(format!("`{name}` is not a resource"), words::did_you_mean(name, &STANDARD_RESOURCES))
+                .at(name))
+        } else if Quantity::of(amount).is_some_and(|amount| amount < Quantity::ZERO) {
+            Err(Invalid::new("this amount is negative", "use 0 or more").at(name))
+        } else {
+            Ok(())
+        }
+    })
+}
+
+impl Key for Resources {
+    const DECLARATION: Declaration = Declaration::new("resources", Effect::Fills, Reach::Pod).per_container();
+
+    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let workload = editor.snapshot();
+        for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
+            let Some(defaults) = layers.for_container(container.name()) else { continue };
+            let only_limited = defaults.limits.entries().iter().filter(|(name, _)| defaults.requests[name].is_null());
+            for (name, _) in defaults.requests.entries().iter().chain(only_limited) {
+                defaults.fill(name, container, &workload, editor);
+            }
+        }
+    }
+
+    fn shortfalls(
+        layers: &Layers<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        _: &Surroundings<'_>,
+    ) -> Vec<Shortfall> {
+        let mut found = Vec::new();
+        for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
+            let Some(defaults) = layers.for_container(container.name()) else { continue };
+            for (name, most) in defaults.limits.entries() {
+                let limit = container.resource("limits", name).or(&workload.spec()["resources"]["limits"][name]);
+                // For memory and processor time, a limit of zero is none.
+                let limit = Quantity::of(limit).filter(|limit| *limit > Quantity::ZERO || !usage::can_overcommit(name));
+                if let Some(most) = Quantity::of(most).filter(|most| limit.is_none_or(|it| it > *most)) {
+                    let what = format!("{container} may use more {name} than {most}");
+                    found.push(Shortfall { path: container.path(&["resources", "limits", name]), what });
+                }
+            }
+        }
+        found
+    }
+}
+
+impl Resources {
+    fn fill(&self, name: &str, container: Container<'_>, workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
+        let path = |side: &str| container.path(&["resources", side, name]);
+        let own_request = container.resource("requests", name);
+        if container.resource("limits", name).is_set() {
+            return;
+        }
+        if ["requests", "limits"].iter().any(|side| workload.spec()["resources"][side][name].is_set()) {
+            let message = format!("{container} gets no default for {name}, which the pod sets as a whole");
+            return editor.tell(path("requests"), Finding::note(Id::DefaultSkipped, message));
+        }
+
+        let (request, limit) = (own_request.or(&self.requests[name]), &self.limits[name]);
+        if own_request.is_null() && request.is_set() {
+            editor.set(&path("requests"), request, "the container had no such request");
+        }
+        let must_equal = !usage::can_overcommit(name) && request.is_set();
+        if must_equal || limit.is_set() && Quantity::of(limit) < Quantity::of(request) {
+            editor.set(&path("limits"), request, "the limit must reach the request");
+            if let Some((request, limit)) = Quantity::of(request).zip(Quantity::of(limit)).filter(|(a, b)| a != b) {
+                let message =
+                    format!("the {name} limit of {container} is its request, {request}, and not the default {limit}");
+                editor.tell(path("limits"), Finding::warning(Id::ResourcesClamped, message));
+            }
+        } else if limit.is_set() {
+            editor.set(&path("limits"), limit, "the container had no such limit");
+        }
+
+        let ranges = editor.surroundings.limit_ranges_of(workload);
+        for (side, is_filled) in
+            [(Side::Requests, own_request.is_null() && request.is_set()), (Side::Limits, limit.is_set())]
+        {
+            if let Some(range) = limit_ranges::stating_default(&ranges, side, name).filter(|_| is_filled) {
+                let message = format!(
+                    "{container} gets the policy's {name} {}, and not the default of LimitRange/{}",
+                    side.noun(),
+                    resource::name(range)
+                );
+                editor.tell(path(side.key()), Finding::note(Id::LimitRangeDefault, message));
+            }
+        }
+
+        let is_request_filled = own_request.is_null() && request.or(limit).is_set() && container.is_long_lived();
+        if let Some(autoscaler) =
+            editor.surroundings.autoscaler_of(workload).filter(|it| is_request_filled && it.measures(name))
+        {
+            let message =
+                format!("{} measures against the {name} request that {container} now has", autoscaler.resource());
+            editor.tell(path("requests"), Finding::note(Id::AutoscalerRequest, message));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! `topologySpreadConstraints`: appends a constraint for each topology key that the chart has none for.
+
+use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::{Class, Selector, Version, Workload, names};
+use caulk_yaml::{Value, map, words};
+use k8s_openapi::api::core::v1::TopologySpreadConstraint;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::editor::Editor;
+use super::key::{Declaration, Effect, Key, Reach, Shortfall};
+use super::layers::Layers;
+use super::switch::Setting;
+use super::waiver::Waivers;
+use crate::report::{Finding, Id};
+use crate::surroundings::Surroundings;
+
+const FIELD: &str = "topologySpreadConstraints";
+/// The first version that has `matchLabelKeys` without a feature gate.
+const MATCH_LABEL_KEYS: Version = Version(27);
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Spread(#[schemars(with = "Vec<TopologySpreadConstraint>")] Vec<Value>);
+
+impl Setting for Spread {
+    fn check(&self) -> Result<(), Invalid> {
+        decode::each(&self.0, check_constraint)
+    }
+
+    fn refine(&mut self, later: &Self) {
+        for constraint in &later.0 {
+            match self.0.iter_mut().find(|earlier| earlier["topologyKey"] == constraint["topologyKey"]) {
+                Some(earlier) => *earlier = with_fields_of(earlier, constraint),
+                None => self.0.push(constraint.clone()),
+            }
+        }
+    }
+}
+
+fn check_constraint(constraint: &Value) -> Result<(), Invalid> {
+    const ACTIONS: [&str; 2] = ["ScheduleAnyway", "DoNotSchedule"];
+    decode::decode::<TopologySpreadConstraint>(constraint)?;
+    if !names::is_qualified_name(constraint["topologyKey"].str()) {
+        let help = "name a node label, such as topology.kubernetes.io/zone";
+        return Err(Invalid::new("a constraint needs a `topologyKey`", help));
+    }
+    let action = constraint["whenUnsatisfiable"].str();
+    if !action.is_empty() && !ACTIONS.contains(&action) {
+        let help = words::did_you_mean(action, &ACTIONS);
+        return Err(Invalid::new(format!("unknown value `{action}`"), help).at("whenUnsatisfiable"));
+    }
+    if constraint["maxSkew"].as_int().is_some_and(|skew| skew < 1) {
+        return Err(Invalid::new("`maxSkew` is below 1", "use 1 or more").at("maxSkew"));
+    }
+    if constraint["minDomains"].is_set() && action != "DoNotSchedule" {
+        let help = "add `whenUnsatisfiable: DoNotSchedule`";
+        return Err(Invalid::new("`minDomains` only works on a hard constraint", help).at("minDomains"));
+    }
+    Ok(())
+}
+
+fn with_fields_of(base: &Value, top: &Value) -> Value {
+    top.entries().iter().fold(base.clone(), |merged, (key, value)| merged.with(key, value))
+}
+
+impl Key for Spread {
+    const DECLARATION: Declaration = Declaration::new("topology-spread-constraints", Effect::Fills, Reach::Pod)
+        .falling_short_with(&[Id::SpreadSkipped]);
+
+    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let workload = editor.snapshot();
+        let Some(wanted) = layers.for_workload().filter(|_| workload.kind.class != Class::Daemon) else { return };
+        let (path, selector) = (workload.spec_path(&[FIELD]), workload.selector());
+        for constraint in &wanted.0 {
+            let key = &constraint["topologyKey"];
+            if editor.snapshot().spec()[FIELD].items().iter().any(|held| held["topologyKey"] == *key) {
+                continue;
+            }
+            if selector.is_empty() && constraint["labelSelector"].is_null() {
+                editor
+                    .tell(path.clone(), Finding::note(Id::SpreadSkipped, "its pods have no labels to spread them by"));
+                continue;
+            }
+            if let Some(claim) = editor.surroundings.single_node_claim_of(&workload) {
+                let message =
+                    format!("it isn't spread, as its pods share the claim `{claim}`, which attaches to one node");
+                let help = "give each pod a claim of its own, or use a ReadWriteMany one";
+                return editor.tell(path, Finding::warning(Id::SpreadSkipped, message).help(help));
+            }
+            let complete = completed(constraint, &workload, &selector, editor.surroundings.version());
+            editor.append(&path, [complete], format_args!("the chart doesn't spread by {}", key.str()));
+        }
+    }
+
+    fn shortfalls(
+        layers: &Layers<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        _: &Surroundings<'_>,
+    ) -> Vec<Shortfall> {
+        let Some(wanted) = layers.for_workload() else { return Vec::new() };
+        let skew = |constraint: &Value| constraint["maxSkew"].as_int().unwrap_or(1);
+        let is_hard = |constraint: &Value| constraint["whenUnsatisfiable"].str() == "DoNotSchedule";
+        let mut found = Vec::new();
+        for floor in &wanted.0 {
+            let key = &floor["topologyKey"];
+            let held = workload.spec()[FIELD].items().iter().find(|held| held["topologyKey"] == *key);
+            if held.is_some_and(|held| skew(held) > skew(floor) || is_hard(floor) && !is_hard(held)) {
+                let what = format!("its pods are spread more loosely by {}", key.str());
+                found.push(Shortfall { path: workload.spec_path(&[FIELD]), what });
+            }
+        }
+        found
+    }
+}
+
+fn completed(constraint: &Value, workload: &Workload<'_>, own: &Selector, version: Version) -> Value {
+    let stated = &constraint["labelSelector"];
+    let selector = if stated.is_set() { Selector::of(stated) } else { own.clone() };
+    // A rollout runs two revisions side by side. Counted together, the new one ends up skewed.
+    let revision = workload.kind.controller_labels.first().filter(|label| label.ends_with("pod-template-hash"));
+    let revision =
+        revision.filter(|label| version >= MATCH_LABEL_KEYS && selector.0.iter().all(|rule| rule.key != **label));
+    let defaults = map! {
+        "maxSkew" => 1,
+        "topologyKey" => &constraint["topologyKey"],
+        "whenUnsatisfiable" => "ScheduleAnyway",
+        "labelSelector" => selector.to_value(),
+        "matchLabelKeys" => revision.map(|label| Value::list([*label])),
+    };
+    Value::of_set_entries(with_fields_of(&defaults, constraint).entries().iter().cloned())
+}

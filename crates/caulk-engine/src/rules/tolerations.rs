@@ -1,0 +1,54 @@
+//! `tolerations`: appends to `spec.tolerations` what the pod doesn't tolerate yet.
+
+use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::toleration;
+use caulk_yaml::Value;
+use k8s_openapi::api::core::v1::Toleration;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::editor::Editor;
+use super::key::{Declaration, Effect, Key, Reach};
+use super::layers::Layers;
+use super::switch::Setting;
+use crate::report::{Finding, Id};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Tolerations(#[schemars(with = "Vec<Toleration>")] Vec<Value>);
+
+impl Setting for Tolerations {
+    fn check(&self) -> Result<(), Invalid> {
+        decode::each(&self.0, |item| {
+            decode::decode::<Toleration>(item)?;
+            toleration::fault(item)
+                .map_or(Ok(()), |(field, rule)| Err(Invalid::new("Kubernetes would refuse this", rule).at(field)))
+        })
+    }
+
+    fn refine(&mut self, later: &Self) {
+        self.0.extend_from_slice(&later.0);
+    }
+}
+
+impl Key for Tolerations {
+    const DECLARATION: Declaration = Declaration::new("tolerations", Effect::Fills, Reach::Pod);
+
+    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let Some(wanted) = layers.for_workload() else { return };
+        let path = editor.workload().spec_path(&["tolerations"]);
+        let held = editor.at(&path).items();
+        let all = toleration::append(held, &wanted.0);
+        let added = &all.items()[held.len()..];
+        editor.append(&path, added.iter().cloned(), "the pod didn't tolerate this");
+        if added
+            .iter()
+            .any(|added| toleration::is_catch_all(added) && matches!(added["effect"].str(), "" | "NoSchedule"))
+        {
+            editor.tell(
+                path,
+                Finding::note(Id::CatchAllToleration, "the new catch-all toleration also tolerates a cordoned node"),
+            );
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The data of the ConfigMaps and Secrets in the input.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use base64::Engine;
+use caulk_k8s::{Name, Workload, resource};
+use caulk_yaml::Value;
+use sha2::{Digest, Sha256};
+
+use super::Surroundings;
+use crate::release::Object;
+
+pub(super) type Checksum = OnceLock<[u8; 32]>;
+
+pub struct Config<'s> {
+    object: &'s Object,
+    /// Many pods may share one large object.
+    checksum: &'s Checksum,
+}
+
+impl Config<'_> {
+    /// Of the keys and the bytes that a pod gets, however and in whatever order the object spells them.
+    pub fn checksum(&self) -> [u8; 32] {
+        *self.checksum.get_or_init(|| {
+            let mut hash = Sha256::new();
+            for (key, bytes) in data(&self.object.value) {
+                for part in [key.as_bytes(), &bytes] {
+                    hash.update((part.len() as u64).to_be_bytes());
+                    hash.update(part);
+                }
+            }
+            hash.finalize().into()
+        })
+    }
+
+    /// Whether this run has changed its data.
+    pub fn is_changed(&self) -> bool {
+        is_changed(self.object)
+    }
+}
+
+impl Surroundings<'_> {
+    pub fn config(&self, workload: &Workload<'_>, name: Name) -> Option<Config<'_>> {
+        let id = self.find_id(workload.namespace.as_deref(), name)?;
+        let checksums = self.checksums.get_or_init(|| self.release.objects.iter().map(|_| Checksum::new()).collect());
+        let object = &self.release.objects[id];
+        is_config(&object.value).then(|| Config { object, checksum: &checksums[id] })
+    }
+
+    pub fn has_changed_configs(&self) -> bool {
+        *self.has_changed_configs.get_or_init(|| self.release.objects.iter().any(is_changed))
+    }
+}
+
+fn is_config(object: &Value) -> bool {
+    matches!(resource::kind(object), "ConfigMap" | "Secret")
+}
+
+fn is_changed(object: &Object) -> bool {
+    let is_the_charts = || resource::annotation(&object.value, resource::EXTRA_OBJECT).is_null();
+    is_config(&object.value) && object.is_changed() && is_the_charts() && data(&object.original) != data(&object.value)
+}
+
+/// The keys of a ConfigMap or Secret, and the bytes that a pod gets for each.
+pub fn data(object: &Value) -> BTreeMap<&str, Cow<'_, [u8]>> {
+    let (encoded, plain) = if resource::is_secret(object) { ("data", "stringData") } else { ("binaryData", "data") };
+    let mut data = BTreeMap::new();
+    for (key, value) in object[encoded].entries() {
+        let decoded = base64::prelude::BASE64_STANDARD.decode(value.str().replace(['\n', '\r'], ""));
+        data.insert(key.as_str(), decoded.map_or(value.str().as_bytes().into(), Cow::Owned));
+    }
+    data.extend(object[plain].entries().iter().map(|(key, value)| (key.as_str(), value.str().as_bytes().into())));
+    data
+}

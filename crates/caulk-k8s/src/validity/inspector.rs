@@ -1,0 +1,75 @@
+//! The workload under inspection, and the faults that have been found in it.
+
+use std::fmt::Display;
+
+use caulk_yaml::Path;
+
+use super::lookup::ListIndex;
+use super::place::{Place, Root};
+use crate::{Role, Workload, resource};
+
+#[derive(Debug)]
+pub struct Fault {
+    /// The fields that take part, the most specific first. A missing field is stood for by the map that lacks it.
+    pub paths: Vec<Path>,
+    /// Tells this fault from others wherever its items stand in their lists. It shows names, and never a value.
+    pub message: String,
+}
+
+pub struct Inspector<'a> {
+    pub workload: &'a Workload<'a>,
+    pub object: Place<'a>,
+    /// The pod's `metadata`.
+    pub metadata: Place<'a>,
+    /// The pod's `spec`.
+    pub pod: Place<'a>,
+    pub volumes: ListIndex<'a>,
+    pub claim_templates: ListIndex<'a>,
+    pub resource_claims: ListIndex<'a>,
+    containers: [ListIndex<'a>; 3],
+    pub found: Vec<Fault>,
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(workload: &'a Workload<'a>) -> Self {
+        let (object, pod) = (Place::root(workload, Root::Object), Place::root(workload, Root::PodSpec));
+        Self {
+            workload,
+            object,
+            metadata: Place::root(workload, Root::PodMetadata),
+            pod,
+            volumes: ListIndex::by_name(pod.get("volumes")),
+            claim_templates: ListIndex::new(object.get("spec").get("volumeClaimTemplates"), resource::name),
+            resource_claims: ListIndex::by_name(pod.get("resourceClaims")),
+            containers: Role::ALL.map(|role| ListIndex::by_name(pod.get(role.list()))),
+            found: Vec::new(),
+        }
+    }
+
+    pub fn container(&self, name: &str) -> Option<Place<'a>> {
+        self.containers.iter().find_map(|list| list.find(name))
+    }
+
+    /// A fault in which `parts` take part. Those that are absent are left out, unless all are.
+    #[cold]
+    pub fn add(&mut self, parts: &[Place<'_>], message: String) {
+        let set = parts.iter().filter(|part| part.is_set());
+        let mut paths: Vec<_> = set.map(|part| part.path(self.workload)).collect();
+        if paths.is_empty() {
+            paths.extend(parts.first().map(|part| part.path(self.workload)));
+        }
+        self.found.push(Fault { paths, message });
+    }
+
+    /// A fault of one value.
+    #[cold]
+    pub fn refuse(&mut self, place: Place<'_>, predicate: impl Display) {
+        self.add(&[place], format!("{place} {predicate}"));
+    }
+
+    /// A fault of one value, because of another.
+    #[cold]
+    pub fn conflict(&mut self, place: Place<'_>, other: Place<'_>, predicate: impl Display) {
+        self.add(&[place, other], format!("{place} {predicate}"));
+    }
+}

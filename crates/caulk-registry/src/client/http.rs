@@ -1,0 +1,198 @@
+//! Single HTTP requests, with a bound on every wait, and patience with a server that is busy.
+
+use std::io::{self, ErrorKind};
+use std::time::{Duration, SystemTime};
+
+use caulk_yaml::words;
+use ureq::http::{Method, Request};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
+use ureq::{Agent, Proxy};
+
+use super::url::Url;
+use super::{proxy, tls};
+use crate::failure::{FailureKind, ReadFailure};
+use crate::limits::{ATTEMPTS, CONNECT_TIME, REDIRECTS, RETRY_AFTER, SILENCE};
+
+pub type Response = ureq::http::Response<ureq::Body>;
+
+pub struct HttpCall<'a> {
+    pub method: Method,
+    pub url: &'a Url,
+    pub accept: &'a str,
+    pub authorization: Option<&'a str>,
+    /// The body of a POST.
+    pub form: &'a str,
+}
+
+pub struct Http {
+    direct: Agent,
+    for_https: Result<Agent, ReadFailure>,
+    for_http: Result<Agent, ReadFailure>,
+    /// The hosts that the user lets caulk reach without TLS.
+    plain_hosts: Vec<String>,
+}
+
+impl Http {
+    pub fn new(plain_hosts: Vec<String>) -> Self {
+        let through = |variable| proxy::named_by(variable).map(agent);
+        Self { direct: agent(None), for_https: through("HTTPS_PROXY"), for_http: through("HTTP_PROXY"), plain_hosts }
+    }
+
+    /// A host that is named without a port is named with every port.
+    pub fn is_plain(&self, url: &Url) -> bool {
+        self.plain_hosts.iter().any(|it| it.eq_ignore_ascii_case(url.server()) || it.eq_ignore_ascii_case(url.host()))
+    }
+
+    /// Follows no redirect. Any answer but "try again later" is a success.
+    pub fn send(&self, call: &HttpCall<'_>) -> Result<Response, ReadFailure> {
+        let server = call.url.server();
+        if !call.url.is_https() && !self.is_plain(call.url) {
+            let help = format!("if you trust the network between, allow that with `--plain-http {server}`");
+            return Err(ReadFailure::new(format!("the registry sends caulk to {server} without TLS"), help));
+        }
+        let mut attempt = 1;
+        loop {
+            let response = self.send_once(call)?;
+            let status = response.status().as_u16();
+            if !matches!(status, 429 | 500 | 502 | 503 | 504) {
+                return Ok(response);
+            }
+            let asked = header(&response, "retry-after").and_then(|text| retry_after(text, SystemTime::now()));
+            let wait = asked.unwrap_or(Duration::from_millis(250 << attempt));
+            if attempt == ATTEMPTS || wait > RETRY_AFTER {
+                return Err(busy(server, status, asked));
+            }
+            std::thread::sleep(wait);
+            attempt += 1;
+        }
+    }
+
+    fn send_once(&self, call: &HttpCall<'_>) -> Result<Response, ReadFailure> {
+        let proxied = if call.url.is_https() { &self.for_https } else { &self.for_http };
+        let agent = if proxy::is_bypassed(call.url) { &self.direct } else { proxied.as_ref().map_err(Clone::clone)? };
+        let mut request = Request::builder().method(&call.method).uri(call.url.uri()).header("accept", call.accept);
+        if let Some(authorization) = call.authorization {
+            request = request.header("authorization", authorization);
+        }
+        let result = if call.method == Method::POST {
+            request.header("content-type", "application/x-www-form-urlencoded").body(call.form).map(|it| agent.run(it))
+        } else {
+            request.body(()).map(|it| agent.run(it))
+        };
+        let result = result.unwrap_or_else(|error| Err(error.into()));
+        result.map_err(|error| unreachable(call.url, agent.config().proxy().is_some(), error))
+    }
+}
+
+fn agent(proxy: Option<Proxy>) -> Agent {
+    let config = Agent::config_builder()
+        .user_agent(concat!("caulk/", env!("CARGO_PKG_VERSION")))
+        .proxy(proxy)
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .max_idle_connections_per_host(8)
+        .timeout_resolve(Some(CONNECT_TIME))
+        .timeout_connect(Some(CONNECT_TIME))
+        .timeout_recv_response(Some(SILENCE))
+        .timeout_per_read(Some(SILENCE))
+        .timeout_per_write(Some(SILENCE));
+    let connector = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default());
+    Agent::with_parts(config.build(), connector.chain(tls::Tls::default()), DefaultResolver::default())
+}
+
+pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// Where an answer sends the request on to, if anywhere.
+pub fn redirect(from: &Url, response: &Response) -> Result<Option<Url>, ReadFailure> {
+    if !matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308) {
+        return Ok(None);
+    }
+    let next = header(response, "location").and_then(|location| from.join(location));
+    next.map(Some).ok_or_else(|| ReadFailure::unusable(format!("{} redirects to no valid address", from.server())))
+}
+
+pub fn too_many_redirects(last: &Url) -> ReadFailure {
+    ReadFailure::unusable(format!("{} redirects more than {REDIRECTS} times", last.server()))
+}
+
+/// The header gives seconds or a date.
+fn retry_after(text: &str, now: SystemTime) -> Option<Duration> {
+    match text.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => Some(httpdate::parse_http_date(text).ok()?.duration_since(now).unwrap_or_default()),
+    }
+}
+
+fn busy(server: &str, status: u16, asked: Option<Duration>) -> ReadFailure {
+    if status != 429 {
+        return ReadFailure::new(
+            format!("{server} keeps answering with error {status}"),
+            "run `caulk lock` again later",
+        );
+    }
+    let when = match asked.filter(|asked| *asked > RETRY_AFTER) {
+        Some(asked) => format!("in {}", words::count(asked.as_secs().div_ceil(60), "minute")),
+        None => "later".into(),
+    };
+    let help = format!("run `caulk lock` again {when}, or log in for a higher limit");
+    ReadFailure::new(format!("{server} limits how often it is asked (429)"), help)
+}
+
+/// Words an error of the connection, at any point of a request.
+pub fn unreachable(url: &Url, is_proxied: bool, error: ureq::Error) -> ReadFailure {
+    let server = url.server();
+    let check = if is_proxied { "check HTTPS_PROXY and NO_PROXY" } else { "check the name, the network and any proxy" };
+    let failed = |why: &dyn std::fmt::Display| ReadFailure::new(format!("can't reach {server}: {why}"), check);
+    match error {
+        ureq::Error::Timeout(_) => failed(&"it didn't answer in time"),
+        ureq::Error::HostNotFound => failed(&"its name is unknown"),
+        ureq::Error::ConnectProxyFailed(why) => failed(&why),
+        ureq::Error::Http(_) => ReadFailure::new(format!("the token for {server} is malformed"), "log in again"),
+        ureq::Error::Io(error) => match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(error) => refused_tls(server, error),
+            None if is_cut(&error) => {
+                ReadFailure::new(format!("the connection to {server} was cut"), "run `caulk lock` again")
+                    .because(FailureKind::Interrupted)
+            }
+            None => failed(&error),
+        },
+        _ => failed(&"its answer is not HTTP"),
+    }
+}
+
+fn is_cut(error: &io::Error) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe)
+}
+
+fn refused_tls(server: &str, error: &rustls::Error) -> ReadFailure {
+    match error {
+        rustls::Error::InvalidMessage(_) => ReadFailure::new(
+            format!("{server} doesn't speak HTTPS"),
+            format!("if you trust the network between, pass `--plain-http {server}`"),
+        ),
+        rustls::Error::InvalidCertificate(why) => ReadFailure::new(
+            format!("the certificate of {server} is not trusted: {why}"),
+            "add its authority to the system's, or name a file that has it in SSL_CERT_FILE",
+        ),
+        _ => ReadFailure::new(format!("TLS with {server} failed: {error}"), "it must offer TLS 1.2 or 1.3"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_given_in_seconds_or_as_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(60);
+        let seconds = |text| retry_after(text, now).map(|wait| wait.as_secs());
+        assert_eq!(seconds("7"), Some(7));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:01:30 GMT"), Some(30));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:00:30 GMT"), Some(0));
+        assert_eq!(seconds("soon"), None);
+    }
+}

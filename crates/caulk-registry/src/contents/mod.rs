@@ -1,0 +1,95 @@
+//! What an image is, from its config and the files in its layers.
+
+mod archive;
+mod capabilities;
+mod files;
+mod layer;
+mod passwd;
+mod shell;
+mod startup;
+mod step_down;
+#[cfg(test)]
+mod tests;
+mod unpack;
+
+use std::collections::BTreeSet;
+
+use caulk_engine::lock::{Account, CapableProgram, Facts, Port, RunsAs, Volume};
+use files::{ImageFiles, clean};
+pub use layer::Layer;
+use passwd::Passwd;
+use startup::Startup;
+
+pub use super::manifest::ImageConfig;
+
+/// `layers` has the lowest first.
+pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
+    let files = ImageFiles::new(layers);
+    let passwd = Passwd(files.file("/etc/passwd").map_or("", |file| file.text));
+    let volumes: BTreeSet<_> = config.volumes.iter().flatten().map(|(path, _)| clean(path)).collect();
+    let mut facts = Facts {
+        user: config.user.clone().unwrap_or_default(),
+        // `[""]` is how a Dockerfile takes back the entrypoint of its base.
+        entrypoint: config.entrypoint.clone().filter(|words| *words != [""]).unwrap_or_default(),
+        command: config.cmd.clone().unwrap_or_default(),
+        working_dir: config.working_dir.clone().unwrap_or_default(),
+        ports: ports(config),
+        volumes: volumes.into_iter().map(|path| Volume { has_files: files.has_anything_at(&path), path }).collect(),
+        ..Facts::default()
+    };
+    facts.uid = facts.written_uid().or_else(|| passwd.uid_of(facts.user_name()));
+
+    let command = [&facts.entrypoint[..], &facts.command].concat();
+    let startup = Startup::follow(files, &command, config.env.as_deref().unwrap_or_default(), &facts.working_dir);
+    if facts.runs_as() == RunsAs::Root {
+        facts.account = account(&facts, &startup.users, files, passwd);
+    }
+    for program in files.capable_programs() {
+        facts.file_capabilities.extend(program.capabilities.map(|own| CapableProgram {
+            started: startup.runs(&program.path),
+            path: program.path,
+            capabilities: own.names().map(String::from).collect(),
+            effective: own.is_effective,
+        }));
+    }
+    facts
+}
+
+/// The user that the entrypoint changes to last, or else the owner of a volume or of the working folder.
+fn account(facts: &Facts, users: &[String], files: ImageFiles<'_>, passwd: Passwd<'_>) -> Option<Account> {
+    let by_uid = |uid| Account { name: passwd.name_of(uid).map(String::from), uid };
+    // Kubernetes takes no higher UID.
+    let is_usable = |uid: &u32| (1..=i32::MAX.unsigned_abs()).contains(uid);
+    for user in users.iter().rev() {
+        let account = match user.parse() {
+            Ok(uid) => Some(by_uid(uid)),
+            Err(_) => passwd.uid_of(user).map(|uid| Account { name: Some(user.clone()), uid }),
+        };
+        if let Some(account) = account
+            && is_usable(&account.uid)
+        {
+            return Some(account);
+        }
+    }
+    let folders = facts.volumes.iter().map(|volume| &volume.path).chain([&facts.working_dir]);
+    folders.filter_map(|path| files.owner_of_folder(path)).find(is_usable).map(by_uid)
+}
+
+/// Docker spells a range out, and other builders leave it as `8000-8010/tcp`.
+fn ports(config: &ImageConfig) -> Vec<Port> {
+    /// As many as there are, so that ranges which overlap take no longer than that.
+    const MOST: usize = 3 << 16;
+    let ranges = config.exposed_ports.iter().flatten().filter_map(|(written, _)| ports_in(written));
+    let sorted: BTreeSet<Port> = ranges.flatten().take(MOST).collect();
+    sorted.into_iter().collect()
+}
+
+/// Reads `80`, `80/tcp` or `8000-8010/tcp`.
+fn ports_in(written: &str) -> Option<impl Iterator<Item = Port>> {
+    let (first, last) = match written.split_once('-') {
+        Some(ends) => ends,
+        None => (written.split('/').next()?, written),
+    };
+    let (first, last): (u16, Port) = (first.parse().ok()?, last.parse().ok()?);
+    Some((first.max(1)..=last.number).map(move |number| Port { number, ..last }))
+}

@@ -1,0 +1,216 @@
+//! The steps for one container: which users to try, and what to give it after each failure.
+
+use super::{Lab, Observation, PodFailure, Search};
+use crate::clues::{self, BIND, Denied};
+use crate::scratch::{self, ImagePath};
+use crate::settings::{ContainerSettings, Grade, Settings};
+use crate::trouble::Trouble;
+
+/// Distroless images' user, which owns nothing in any other.
+const ANYBODY: u32 = 65532;
+/// For an image whose user is a name, and that has neither a lock nor a shell to tell its UID.
+const WELL_KNOWN: [(&str, u32); 3] = [("(nobody", 65534), ("(nonroot", ANYBODY), ("(www-data", 33)];
+const MOST_USERS: usize = 4;
+/// For one user.
+const MOST_STEPS: usize = 6;
+const MOST_SCRATCH_AT_A_GUESS: usize = 6;
+
+/// What an entrypoint needs to take its data and step down.
+const USUAL_CAPABILITIES: [&str; 5] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"];
+/// The rest of what `baseline` allows.
+const RARE_CAPABILITIES: [&str; 8] =
+    ["AUDIT_WRITE", "FSETID", "KILL", "MKNOD", BIND, "SETFCAP", "SETPCAP", "SYS_CHROOT"];
+
+impl<L: Lab> Search<'_, L> {
+    /// The users that may suit a container, the likeliest first. `None` is the one that it gets anyway.
+    pub(super) fn users(&self, at: usize) -> Vec<Option<u32>> {
+        let member = &self.specimen.members[at];
+        if member.has_own_uid {
+            return vec![None];
+        }
+        let mut uids = Vec::new();
+        match member.image_uid.or(self.surveys[at].uid) {
+            Some(0) => {
+                // Containers that share a pod often share files, so the others' users come before a stranger.
+                let others = (0..self.surveys.len()).filter(|&other| other != at);
+                uids.extend([at].into_iter().chain(others).flat_map(|each| self.accounts(each)).map(Some));
+                uids.push(Some(ANYBODY));
+            }
+            Some(own) => uids.extend([None, Some(own)]),
+            None => uids.extend([None, Some(ANYBODY)]),
+        }
+        let mut users = Vec::new();
+        for uid in uids.into_iter().map(|uid| uid.filter(|&uid| Some(uid) != member.policy_uid)) {
+            if !users.contains(&uid) {
+                users.push(uid);
+            }
+        }
+        users
+    }
+
+    fn accounts(&self, at: usize) -> Vec<u32> {
+        let (member, survey) = (&self.specimen.members[at], &self.surveys[at]);
+        let known = [self.proof.settings.containers[at].uid, member.account, member.image_uid, survey.uid];
+        known.into_iter().flatten().chain(survey.accounts.iter().copied()).filter(|&uid| is_ordinary(uid)).collect()
+    }
+
+    /// Finds the tightest grade at which a container serves, with a root that it may write.
+    pub(super) fn harden(&mut self, at: usize) -> Result<(), Trouble> {
+        let Some(failure) = self.restrict(at)? else { return Ok(()) };
+        self.proof.not_restricted.push((at, failure));
+
+        let mut settings = self.proof.settings.clone();
+        settings.containers[at] = ContainerSettings::of(Grade::FewCapabilities);
+        loop {
+            let observation = self.attempt(&settings)?;
+            if observation.failure.is_none() {
+                return Ok(());
+            }
+            let capabilities = &mut settings.containers[at].capabilities;
+            let choices =
+                [clues::capabilities(observation.log(at)), USUAL_CAPABILITIES.into(), RARE_CAPABILITIES.into()];
+            let Some(more) = choices.into_iter().find(|choice| !choice.is_subset(capabilities)) else { break };
+            capabilities.extend(more);
+            settings.binds_low_port |= clues::could_not_bind(observation.log(at));
+        }
+        settings.containers[at] = ContainerSettings::of(Grade::SeccompOnly);
+        self.attempt(&settings).map(drop)
+    }
+
+    /// Tries each user under `restricted`. If none serves, tells how the likeliest failed.
+    fn restrict(&mut self, at: usize) -> Result<Option<PodFailure>, Trouble> {
+        let mut settings = self.proof.settings.clone();
+        settings.containers[at] = ContainerSettings::of(Grade::Restricted);
+        let (mut users, mut first_failure) = (self.users(at), None);
+        let may_be_root = self.specimen.members[at].image_uid.or(self.surveys[at].uid).is_none_or(|uid| uid == 0);
+        self.offered.clear();
+        for turn in 0..MOST_USERS {
+            let Some(&uid) = users.get(turn) else { break };
+            settings.containers[at].uid = uid;
+            let mut owners = Vec::new();
+            let Some(failure) = self.follow_clues(at, &mut settings, &mut owners)? else { return Ok(None) };
+            if let Some(message) = failure.quote.as_ref().filter(|_| is_refused_user(&failure)) {
+                owners.extend(WELL_KNOWN.iter().filter(|(name, _)| message.contains(name)).map(|(_, uid)| *uid));
+            } else if first_failure.is_none() {
+                first_failure = Some(failure);
+            }
+            let may_choose = may_be_root && !self.specimen.members[at].has_own_uid;
+            for owner in owners.into_iter().filter(|&owner| may_choose && is_ordinary(owner)) {
+                if !users[..=turn].contains(&Some(owner)) {
+                    users.retain(|&user| user != Some(owner));
+                    users.insert(turn + 1, Some(owner));
+                }
+            }
+        }
+        let no_user = PodFailure { what: "has no user that the kubelet accepts".into(), quote: None };
+        Ok(Some(first_failure.unwrap_or(no_user)))
+    }
+
+    pub(super) fn make_read_only(&mut self, at: usize) -> Result<(), Trouble> {
+        let mut settings = self.proof.settings.clone();
+        settings.containers[at].is_read_only = true;
+        self.offered = settings.containers[at].scratch.clone();
+        if let Some(failure) = self.follow_clues(at, &mut settings, &mut Vec::new())? {
+            self.proof.not_read_only.push((at, failure));
+        }
+        Ok(())
+    }
+
+    /// Gives the container what each failure points to, until it serves or nothing is left to give. Tells the last failure.
+    ///
+    /// `owners` gets the owners of the paths that it was denied.
+    fn follow_clues(
+        &mut self,
+        at: usize,
+        settings: &mut Settings,
+        owners: &mut Vec<u32>,
+    ) -> Result<Option<PodFailure>, Trouble> {
+        let mut observation = self.attempt(settings)?;
+        for _ in 0..MOST_STEPS {
+            let may_be_helped = observation.failure.as_ref().is_some_and(|failure| !is_refused_user(failure));
+            if !may_be_helped || !self.give_more(at, settings, &observation, owners)? {
+                break;
+            }
+            observation = self.attempt(settings)?;
+        }
+        Ok(observation.failure)
+    }
+
+    /// Whether there was anything more to give.
+    fn give_more(
+        &mut self,
+        at: usize,
+        settings: &mut Settings,
+        observation: &Observation,
+        owners: &mut Vec<u32>,
+    ) -> Result<bool, Trouble> {
+        let log = observation.log(at);
+        let container = &mut settings.containers[at];
+        if clues::could_not_bind(log) && !settings.binds_low_port {
+            settings.binds_low_port = true;
+            return Ok(true);
+        }
+        let denied = clues::denied_paths(log);
+        let paths: Vec<_> = denied.iter().flat_map(|denied| [&denied.path, scratch::parent(&denied.path)]).collect();
+        let places = self.look(at, &paths, &denied)?;
+        let mut is_changed = false;
+        for (denied, [own, above]) in denied.iter().zip(places.as_chunks().0) {
+            owners.extend(own.owner);
+            let options = scratch::options(denied, own, above, &container.scratch);
+            // A relative path comes with the working folder as a second guess, which may wait for the next failure.
+            if !(is_changed && denied.path == ".") {
+                is_changed |= options.into_iter().any(|place| self.offer(at, place, container));
+            }
+        }
+        // The one capability that `restricted` allows.
+        let lacks_bind = container.drops_capabilities() && clues::capabilities(log).contains(BIND);
+        if is_changed || lacks_bind && container.capabilities.insert(BIND) {
+            return Ok(true);
+        }
+
+        self.offer_what_the_control_wrote(at, container)
+    }
+
+    /// For when the log doesn't tell.
+    fn offer_what_the_control_wrote(&mut self, at: usize, container: &mut ContainerSettings) -> Result<bool, Trouble> {
+        let mut written = self.surveys[at].written.clone();
+        written.retain(|folder| !self.offered.contains(folder));
+        // Those that hold others come last, and stand in for them.
+        written.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
+        let mut guessed = container.clone();
+        for place in self.look(at, &Vec::from_iter(written.iter().map(String::as_str)), &[])? {
+            self.offer(at, &place, &mut guessed);
+        }
+        self.offered.extend(written);
+        if guessed == *container || guessed.scratch.len() > container.scratch.len() + MOST_SCRATCH_AT_A_GUESS {
+            return Ok(false);
+        }
+        *container = guessed;
+        Ok(true)
+    }
+
+    /// Puts scratch space on a folder, if that is allowed and wasn't tried before.
+    fn offer(&mut self, at: usize, place: &ImagePath, container: &mut ContainerSettings) -> bool {
+        let is_new = scratch::is_allowed(place, &self.specimen.members[at]) && self.offered.insert(place.path.clone());
+        if is_new {
+            scratch::add(&mut container.scratch, &place.path);
+        }
+        is_new
+    }
+
+    fn look(&mut self, at: usize, paths: &[&str], denied: &[Denied]) -> Result<Vec<ImagePath>, Trouble> {
+        let seen = if paths.is_empty() { None } else { self.lab.look(at, paths)? };
+        let member = &self.specimen.members[at];
+        Ok(seen.unwrap_or_else(|| paths.iter().map(|path| scratch::unseen(path, denied, member)).collect()))
+    }
+}
+
+/// Whether Kubernetes takes it as `runAsUser` under `restricted`.
+fn is_ordinary(uid: u32) -> bool {
+    uid > 0 && i32::try_from(uid).is_ok()
+}
+
+/// Whether the kubelet wouldn't even start the container as this user.
+fn is_refused_user(failure: &PodFailure) -> bool {
+    failure.quote.as_ref().is_some_and(|message| message.contains("runAsNonRoot"))
+}
