@@ -9,7 +9,7 @@ use caulk_engine::host::Run;
 use caulk_engine::policy::{BUILT_IN, Policy};
 use caulk_engine::report::{Id, Listing};
 use caulk_engine::{lock, targeting};
-use caulk_k8s::pod_security::{Level, Standard, Violation, level_of};
+use caulk_k8s::pod_security::{FailedCheck, Level, Standard, level_of};
 use caulk_k8s::{Cluster, Resource, Workload, layouts, resource};
 use caulk_yaml::{Source, Value, words};
 
@@ -143,7 +143,7 @@ fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
     let standard = Standard { level: Level::Restricted, version: run.release.cluster.version() };
     let violations = standard.violations(workload);
     let meets_baseline = violations.first()?.level == Level::Restricted;
-    let at_fault = |workload: &Workload<'_>, violations: &[Violation]| -> BTreeSet<String> {
+    let at_fault = |workload: &Workload<'_>, violations: &[FailedCheck]| -> BTreeSet<String> {
         violations
             .iter()
             .filter_map(|violation| Some(workload.container_at(&violation.path)?.0.name().into()))
@@ -154,8 +154,9 @@ fn exemption(workload: &Workload<'_>, run: &Run<'_>) -> Option<String> {
         return None;
     }
     // What is absent was left out because of what the chart asks for, so that is the reason.
-    let asked: Vec<_> = violations.iter().filter(|violation| !violation.is_absence).map(|it| &it.detail).collect();
-    let reasons = if asked.is_empty() { violations[0].detail.clone() } else { words::list(asked, 3) };
+    let asked: Vec<_> =
+        violations.iter().filter(|violation| !violation.is_absence).map(|it| it.describe(workload)).collect();
+    let reasons = if asked.is_empty() { violations[0].describe(workload) } else { words::list(asked, 3) };
 
     let subject = workload.resource();
     let mut target = targeting::naming(workload);

@@ -37,6 +37,7 @@ pub mod toleration;
 pub mod usage;
 pub mod validity;
 mod version;
+mod violation;
 mod workload;
 
 pub use autoscaler::Autoscaler;
@@ -53,4 +54,5 @@ pub use resource::Resource;
 pub use scoped::Scoped;
 pub use selector::{Labels, Selector};
 pub use version::Version;
+pub use violation::{Extent, KnownViolations, Violation};
 pub use workload::{Workload, volume_type};

@@ -12,8 +12,11 @@ pub fn new_faults(before: &Workload<'_>, after: &Workload<'_>, ranges: &[&Value]
     if ranges.is_empty() {
         return Vec::new();
     }
-    let mut known: HashSet<String> = faults(before, ranges).into_iter().map(|fault| fault.message).collect();
-    faults(after, ranges).into_iter().filter(|fault| known.insert(fault.message.clone())).collect()
+    let mut new = Fault::only_new(faults(after, ranges), || faults(before, ranges));
+    // Each order of the ranges may give the same fault.
+    let mut seen = HashSet::default();
+    new.retain(|fault| seen.insert(fault.violation.requirement.clone()));
+    new
 }
 
 /// The LimitRange that itself names a default for one side of a resource.
@@ -93,12 +96,16 @@ fn judge_containers(range: &Value, pod: &Workload<'_>, found: &mut Vec<Fault>) {
     for item in items(range, "Container") {
         for container in counted(pod) {
             let amount = |side: Side, name: &str| Quantity::of(container.resource(side.key(), name));
-            for Breach { name, side, what } in breaches(item, amount) {
+            for Breach { name, side, bound, what } in breaches(item, amount) {
                 let message =
                     format!("the {name} {} of {container} {what} LimitRange/{}", side.noun(), resource::name(range));
                 let mut paths = Vec::from(both_sides(&container.path(&["resources"]), side, name));
                 paths.push(container.path(&[]));
-                found.push(Fault { paths, message });
+                found.push(Fault::new(
+                    paths,
+                    format_args!("{} {bound} {name} {container}", resource::name(range)),
+                    message,
+                ));
             }
         }
     }
@@ -108,13 +115,13 @@ fn judge_pod(range: &Value, pod: &Workload<'_>, found: &mut Vec<Fault>) {
     let amount = |side: Side, name: &str| {
         Quantity::of(&pod.spec()["resources"][side.key()][name]).or_else(|| usage::of_containers(pod, side, name))
     };
-    for Breach { name, side, what } in items(range, "Pod").flat_map(|item| breaches(item, amount)) {
+    for Breach { name, side, bound, what } in items(range, "Pod").flat_map(|item| breaches(item, amount)) {
         let message =
             format!("the {name} {} of the whole pod {what} LimitRange/{}", side.noun(), resource::name(range));
         let mut paths = Vec::from(both_sides(&pod.spec_path(&["resources"]), side, name));
         paths.extend(counted(pod).flat_map(|container| both_sides(&container.path(&["resources"]), side, name)));
         paths.extend(counted(pod).map(|container| container.path(&[])));
-        found.push(Fault { paths, message });
+        found.push(Fault::new(paths, format_args!("{} {bound} {name}", resource::name(range)), message));
     }
 }
 
@@ -126,6 +133,8 @@ fn both_sides(resources: &Path, first: Side, name: &str) -> [Path; 2] {
 struct Breach<'a> {
     name: &'a str,
     side: Side,
+    /// The range's field.
+    bound: &'static str,
     /// What is wrong, in words that the range's name completes.
     what: String,
 }
@@ -137,13 +146,13 @@ fn breaches(item: &Value, amount: impl Fn(Side, &str) -> Option<Quantity>) -> Ve
     for (name, min) in bounds("min") {
         let is_below = |side| amount(side, name).map_or(side == Side::Requests, |amount| amount < min);
         if let Some(side) = Side::BOTH.into_iter().find(|&side| is_below(side)) {
-            found.push(Breach { name, side, what: format!("is below the minimum, {min}, of") });
+            found.push(Breach { name, side, bound: "min", what: format!("is below the minimum, {min}, of") });
         }
     }
     for (name, max) in bounds("max") {
         let is_above = |side| amount(side, name).map_or(side == Side::Limits, |amount| amount > max);
         if let Some(side) = Side::BOTH.into_iter().rfind(|&side| is_above(side)) {
-            found.push(Breach { name, side, what: format!("is above the maximum, {max}, of") });
+            found.push(Breach { name, side, bound: "max", what: format!("is above the maximum, {max}, of") });
         }
     }
     for (name, ratio) in bounds("maxLimitRequestRatio") {
@@ -152,6 +161,7 @@ fn breaches(item: &Value, amount: impl Fn(Side, &str) -> Option<Quantity>) -> Ve
             found.push(Breach {
                 name,
                 side: Side::Requests,
+                bound: "maxLimitRequestRatio",
                 what: format!("is further from its limit than the ratio, {ratio}, of"),
             });
         }

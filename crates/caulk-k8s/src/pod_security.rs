@@ -1,10 +1,10 @@
 //! The Pod Security Standards, at every version, as the API server's admission plugin judges them.
 
-use caulk_yaml::{Path, Value};
+use caulk_yaml::{Path, Text, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Container, PROBES, Version, Workload, volume_type};
+use crate::{Container, Extent, PROBES, Version, Violation, Workload, volume_type};
 
 pub const POD_SECCOMP_ANNOTATION: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub const CONTAINER_SECCOMP_ANNOTATION: &str = "container.seccomp.security.alpha.kubernetes.io/";
@@ -149,14 +149,53 @@ impl Demand {
 }
 
 #[derive(Debug)]
-pub struct Violation {
+pub struct FailedCheck {
     pub control: Control,
     /// The lowest level that has the control.
     pub level: Level,
     pub path: Path,
-    pub detail: String,
+    pub violation: Violation,
     /// Whether a field is merely absent, rather than set to what is forbidden.
     pub is_absence: bool,
+}
+
+impl FailedCheck {
+    /// What must be otherwise in `workload`, as a clause.
+    pub fn describe(&self, workload: &Workload<'_>) -> String {
+        let (item, field) = (&self.violation.requirement.field, self.path.field().unwrap_or_default());
+        let value = workload.value.at(&self.path);
+        let demand = match (self.control, &self.violation.extent) {
+            (Control::HostPathVolumes, _) => return format!("volume `{item}` must not be a hostPath"),
+            (Control::RestrictedVolumes, _) => return format!("volume `{item}` must not be of type {field}"),
+            (Control::AppArmorProfile | Control::SeccompProfile, _) if field != self.control.name() => {
+                return format!("the annotation {field} must be runtime/default or localhost/*");
+            }
+            (Control::SeccompProfile, _) if self.is_absence => {
+                "must set a `seccompProfile`, such as RuntimeDefault".into()
+            }
+            (Control::AppArmorProfile | Control::SeccompProfile, _) => {
+                format!("must have a `{field}` of type RuntimeDefault or Localhost")
+            }
+            (Control::HostNamespaces | Control::Privileged | Control::WindowsHostProcess, _) => {
+                format!("must not set `{field}: true`")
+            }
+            (Control::Sysctls, _) => format!("must not set the sysctl {item}"),
+            (Control::SeLinuxOptions, _) => format!("must not set the SELinux {field} {}", value.str()),
+            (Control::HostPorts, _) => format!("must not use host port {item}"),
+            (Control::HostProbesAndHostLifecycle, _) => format!("must not set a `host` in `{item}`"),
+            (Control::Capabilities, Extent::Names(names)) => format!("must not add {}", names.join(", ")),
+            (Control::Capabilities, _) => "must set `capabilities.drop: [ALL]`".into(),
+            (Control::ProcMount, _) => "must have `procMount: Default`".into(),
+            (Control::RunAsUser, _) => "must not set `runAsUser: 0`".into(),
+            (Control::RunAsNonRoot, _) if value.is_false() => "must not set `runAsNonRoot: false`".into(),
+            (Control::RunAsNonRoot, _) => "must set `runAsNonRoot: true`".into(),
+            (Control::AllowPrivilegeEscalation, _) => "must set `allowPrivilegeEscalation: false`".into(),
+        };
+        match workload.container_at(&self.path) {
+            Some((container, _)) => format!("{container} {demand}"),
+            None => format!("the pod {demand}"),
+        }
+    }
 }
 
 impl Standard {
@@ -177,7 +216,7 @@ impl Standard {
     }
 
     /// Baseline's violations come first.
-    pub fn violations(self, workload: &Workload<'_>) -> Vec<Violation> {
+    pub fn violations(self, workload: &Workload<'_>) -> Vec<FailedCheck> {
         let mut judge = Judge { standard: self, workload, level: Level::Baseline, found: Vec::new() };
         judge.baseline_pod();
         judge.baseline_context(None);
@@ -198,7 +237,7 @@ impl Standard {
 pub fn level_of(workload: &Workload<'_>, version: Version) -> Option<Level> {
     match (Standard { level: Level::Restricted, version }).violations(workload).first() {
         None => Some(Level::Restricted),
-        Some(Violation { level: Level::Restricted, .. }) => Some(Level::Baseline),
+        Some(FailedCheck { level: Level::Restricted, .. }) => Some(Level::Baseline),
         Some(_) => None,
     }
 }
@@ -211,7 +250,7 @@ struct Judge<'a> {
     standard: Standard,
     workload: &'a Workload<'a>,
     level: Level,
-    found: Vec<Violation>,
+    found: Vec<FailedCheck>,
 }
 
 impl Judge<'_> {
@@ -219,38 +258,44 @@ impl Judge<'_> {
         self.standard.version >= Version(minor)
     }
 
+    /// `item` tells it from others of the control in the same container, where the field's name doesn't.
     #[cold]
-    fn add(&mut self, control: Control, path: Path, detail: String) {
-        let is_absence = self.workload.value.at(&path).is_null();
-        self.found.push(Violation { control, level: self.level, path, detail, is_absence });
+    fn add(&mut self, control: Control, path: Path, item: Option<&str>) -> &mut Extent {
+        let value = self.workload.value.at(&path);
+        let container = self.workload.container_at(&path).map(|(container, _)| container.name());
+        let extent = if value.is_list() || value.is_null() || control == Control::Capabilities {
+            Extent::Whole
+        } else {
+            Extent::Exactly(value.clone())
+        };
+        let violation = Violation::new(control.name(), container, item.or(path.field()).unwrap_or_default()).by(extent);
+        let failed = FailedCheck { control, level: self.level, is_absence: value.is_null(), path, violation };
+        &mut self.found.push_mut(failed).violation.extent
     }
 
     /// A violation in the security context of a container, or of the pod.
     #[cold]
-    fn in_context(&mut self, control: Control, owner: Option<Container<'_>>, keys: &[&str], detail: &str) {
-        let (path, who) = match owner {
-            Some(container) => (container.path(&["securityContext"]), container.to_string()),
-            None => (self.workload.spec_path(&["securityContext"]), "the pod".into()),
-        };
-        self.add(control, path.keys(keys), format!("{who} {detail}"));
+    fn in_context(&mut self, control: Control, owner: Option<Container<'_>>, keys: &[&str]) -> &mut Extent {
+        let context =
+            owner.map_or_else(|| self.workload.spec_path(&["securityContext"]), |it| it.path(&["securityContext"]));
+        self.add(control, context.keys(keys), None)
     }
 
     fn baseline_pod(&mut self) {
         let workload = self.workload;
         for field in HOST_NAMESPACES.into_iter().filter(|field| workload.spec()[field].is_true()) {
-            self.add(
-                Control::HostNamespaces,
-                workload.spec_path(&[field]),
-                format!("the pod must not set `{field}: true`"),
-            );
+            self.add(Control::HostNamespaces, workload.spec_path(&[field]), None);
         }
         for (at, volume) in workload.volumes().iter().enumerate().filter(|(_, volume)| volume["hostPath"].is_set()) {
-            let detail = format!("volume `{}` must not be a hostPath", volume["name"].str());
-            self.add(Control::HostPathVolumes, workload.spec_path(&["volumes"]).index(at).key("hostPath"), detail);
+            self.add(
+                Control::HostPathVolumes,
+                workload.spec_path(&["volumes"]).index(at).key("hostPath"),
+                Some(volume["name"].str()),
+            );
         }
         for name in workload.security()["sysctls"].items().iter().map(|sysctl| sysctl["name"].str()) {
             if !is_safe_sysctl(name, self.standard.version) {
-                self.in_context(Control::Sysctls, None, &["sysctls"], &format!("must not set the sysctl {name}"));
+                self.add(Control::Sysctls, workload.spec_path(&["securityContext", "sysctls"]), Some(name));
             }
         }
         for (key, profile) in workload.pod_annotations().entries() {
@@ -266,7 +311,7 @@ impl Judge<'_> {
             };
             if ![also_allowed, "runtime/default"].contains(&profile.str()) && !profile.str().starts_with("localhost/") {
                 let path = workload.template_path.keys(&["metadata", "annotations", key]);
-                self.add(control, path, format!("the annotation {key} must be runtime/default or localhost/*"));
+                self.add(control, path, None);
             }
         }
     }
@@ -278,31 +323,20 @@ impl Judge<'_> {
             return;
         }
         if context["windowsOptions"]["hostProcess"].is_true() {
-            self.in_context(
-                Control::WindowsHostProcess,
-                owner,
-                &["windowsOptions", "hostProcess"],
-                "must not set `hostProcess: true`",
-            );
+            self.in_context(Control::WindowsHostProcess, owner, &["windowsOptions", "hostProcess"]);
         }
         let is_unconfined =
             |profile: &Value| profile.is_set() && !matches!(profile["type"].str(), "RuntimeDefault" | "Localhost");
         for (control, since) in [(Control::AppArmorProfile, 0), (Control::SeccompProfile, 19)] {
             let field = control.name();
             if is_unconfined(&context[field]) && self.since(since) {
-                self.in_context(
-                    control,
-                    owner,
-                    &[field],
-                    &format!("must have a `{field}` of type RuntimeDefault or Localhost"),
-                );
+                self.in_context(control, owner, &[field]);
             }
         }
         let selinux = &context["seLinuxOptions"];
         for field in ["user", "role", "type"].into_iter().filter(|field| !selinux[field].str().is_empty()) {
             if field != "type" || !allows(SELINUX_TYPES, selinux[field].str(), self.standard.version) {
-                let detail = format!("must not set the SELinux {field} {}", selinux[field].str());
-                self.in_context(Control::SeLinuxOptions, owner, &["seLinuxOptions", field], &detail);
+                self.in_context(Control::SeLinuxOptions, owner, &["seLinuxOptions", field]);
             }
         }
     }
@@ -310,7 +344,7 @@ impl Judge<'_> {
     fn baseline_container(&mut self, container: Container<'_>) {
         let owner = Some(container);
         if container.security()["privileged"].is_true() {
-            self.in_context(Control::Privileged, owner, &["privileged"], "must not set `privileged: true`");
+            self.in_context(Control::Privileged, owner, &["privileged"]);
         }
         self.capabilities(container, |name| !BASELINE_CAPABILITIES.contains(&name));
         if !self.standard.trusts_user_namespace(self.workload) {
@@ -319,7 +353,7 @@ impl Judge<'_> {
         for (at, port) in container.ports().iter().enumerate() {
             if let Some(number) = port["hostPort"].as_int().filter(|&number| number != 0) {
                 let path = container.path(&["ports"]).index(at).key("hostPort");
-                self.add(Control::HostPorts, path, format!("{container} must not use host port {number}"));
+                self.add(Control::HostPorts, path, Some(&number.to_string()));
             }
         }
         let probes = PROBES.iter().map(std::slice::from_ref);
@@ -330,11 +364,10 @@ impl Judge<'_> {
             }
             for handler in ["httpGet", "tcpSocket"] {
                 if !handlers[handler]["host"].str().is_empty() && self.since(34) {
-                    let detail = format!("{container} must not set a `host` in `{}`", action.join("."));
                     self.add(
                         Control::HostProbesAndHostLifecycle,
                         container.path(action).keys(&[handler, "host"]),
-                        detail,
+                        Some(&action.join(".")),
                     );
                 }
             }
@@ -342,17 +375,18 @@ impl Judge<'_> {
     }
 
     fn capabilities(&mut self, container: Container<'_>, is_forbidden: fn(&str) -> bool) {
-        let forbidden: Vec<_> = container.added_capabilities().filter(|name| is_forbidden(name)).collect();
+        let forbidden: Vec<_> =
+            container.added_capabilities().filter(|name| is_forbidden(name)).map(Text::from).collect();
         if !forbidden.is_empty() {
-            let detail = format!("must not add {}", forbidden.join(", "));
-            self.in_context(Control::Capabilities, Some(container), &["capabilities", "add"], &detail);
+            *self.in_context(Control::Capabilities, Some(container), &["capabilities", "add"]) =
+                Extent::Names(forbidden);
         }
     }
 
     fn proc_mount(&mut self, container: Container<'_>) {
         let mount = &container.security()["procMount"];
         if mount.is_set() && mount.str() != "Default" {
-            self.in_context(Control::ProcMount, Some(container), &["procMount"], "must have `procMount: Default`");
+            self.in_context(Control::ProcMount, Some(container), &["procMount"]);
         }
     }
 
@@ -360,8 +394,11 @@ impl Judge<'_> {
         for (at, volume) in self.workload.volumes().iter().enumerate() {
             let kind = volume_type(volume);
             if kind != "hostPath" && !RESTRICTED_VOLUMES.contains(&kind) {
-                let detail = format!("volume `{}` must not be of type {kind}", volume["name"].str());
-                self.add(Control::RestrictedVolumes, self.workload.spec_path(&["volumes"]).index(at).key(kind), detail);
+                self.add(
+                    Control::RestrictedVolumes,
+                    self.workload.spec_path(&["volumes"]).index(at).key(kind),
+                    Some(volume["name"].str()),
+                );
             }
         }
         self.root_user(None);
@@ -371,10 +408,10 @@ impl Judge<'_> {
         let context = owner.map_or(self.workload.security(), Container::security);
         if self.standard.demands(Demand::NonRoot, self.workload) {
             if context["runAsUser"].as_int() == Some(0) && self.since(23) {
-                self.in_context(Control::RunAsUser, owner, &["runAsUser"], "must not set `runAsUser: 0`");
+                self.in_context(Control::RunAsUser, owner, &["runAsUser"]);
             }
             if context["runAsNonRoot"].is_false() {
-                self.in_context(Control::RunAsNonRoot, owner, &["runAsNonRoot"], "must not set `runAsNonRoot: false`");
+                self.in_context(Control::RunAsNonRoot, owner, &["runAsNonRoot"]);
             }
         }
     }
@@ -385,33 +422,17 @@ impl Judge<'_> {
         self.root_user(owner);
         let non_root = container.effective("runAsNonRoot");
         if demands(Demand::NonRoot) && !non_root.is_true() && !non_root.is_false() {
-            self.in_context(Control::RunAsNonRoot, owner, &["runAsNonRoot"], "must set `runAsNonRoot: true`");
+            self.in_context(Control::RunAsNonRoot, owner, &["runAsNonRoot"]);
         }
         if demands(Demand::NoEscalation) && !container.security()["allowPrivilegeEscalation"].is_false() {
-            let field = "allowPrivilegeEscalation";
-            self.in_context(
-                Control::AllowPrivilegeEscalation,
-                owner,
-                &[field],
-                "must set `allowPrivilegeEscalation: false`",
-            );
+            self.in_context(Control::AllowPrivilegeEscalation, owner, &["allowPrivilegeEscalation"]);
         }
         if demands(Demand::Seccomp) && container.effective("seccompProfile").is_null() {
-            self.in_context(
-                Control::SeccompProfile,
-                owner,
-                &["seccompProfile"],
-                "must set a `seccompProfile`, such as RuntimeDefault",
-            );
+            self.in_context(Control::SeccompProfile, owner, &["seccompProfile"]);
         }
         if demands(Demand::DropAll) {
             if !container.drops("ALL") {
-                self.in_context(
-                    Control::Capabilities,
-                    owner,
-                    &["capabilities", "drop"],
-                    "must set `capabilities.drop: [ALL]`",
-                );
+                self.in_context(Control::Capabilities, owner, &["capabilities", "drop"]);
             }
             self.capabilities(container, |name| name != "NET_BIND_SERVICE" && BASELINE_CAPABILITIES.contains(&name));
         }

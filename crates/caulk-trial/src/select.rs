@@ -10,7 +10,7 @@ use caulk_engine::report::Id;
 use caulk_engine::rules::{self, Rule};
 use caulk_engine::surroundings::{LockedImage, Surroundings};
 use caulk_engine::targeting::{self, Pods};
-use caulk_k8s::pod_security::{Control, HOST_NAMESPACES, Level, Standard, Violation};
+use caulk_k8s::pod_security::{Control, FailedCheck, HOST_NAMESPACES, Level, Standard};
 use caulk_k8s::{Container, Labels, PROBES, Resource, Role, Workload, resource};
 use caulk_yaml::{NULL, Value, map};
 
@@ -74,7 +74,7 @@ struct Picker<'a> {
 }
 
 impl Picker<'_> {
-    fn violations(&self, workload: &Workload<'_>) -> Vec<Violation> {
+    fn violations(&self, workload: &Workload<'_>) -> Vec<FailedCheck> {
         Standard { level: Level::Restricted, version: self.surroundings.version() }.violations(workload)
     }
 
@@ -82,7 +82,7 @@ impl Picker<'_> {
     fn obstacle(&self, workload: &Workload<'_>) -> Option<String> {
         let spec = workload.spec();
         let is_privilege =
-            |violation: &Violation| violation.level == Level::Baseline && violation.control != Control::HostPorts;
+            |violation: &FailedCheck| violation.level == Level::Baseline && violation.control != Control::HostPorts;
         let reason = if resource::is_hook(&workload.value) {
             "it is a hook"
         } else if workload.runs_to_completion() {
@@ -170,10 +170,10 @@ impl Picker<'_> {
         if has_namesake { target.with("namespace", workload.namespace.as_deref().unwrap_or("default")) } else { target }
     }
 
-    fn member(&self, container: Container<'_>, views: &Views<'_>, asked: &[Violation]) -> Member {
+    fn member(&self, container: Container<'_>, views: &Views<'_>, asked: &[FailedCheck]) -> Member {
         let name = container.name();
         let without_security = container_named(&views.without_security, name).unwrap_or(container);
-        let is_its_own = |violation: &Violation| {
+        let is_its_own = |violation: &FailedCheck| {
             violation.path.steps().starts_with(without_security.path(&["securityContext"]).steps())
                 || ["runAsUser", "runAsNonRoot"]
                     .iter()
@@ -242,7 +242,7 @@ impl Picker<'_> {
 }
 
 /// What the lock's facts fill is no guess. Nor is there one if the pod has no `violations` without `podSecurity`.
-fn is_hardened_by_guess(member: &Member, violations: &[Violation]) -> bool {
+fn is_hardened_by_guess(member: &Member, violations: &[FailedCheck]) -> bool {
     let is_user_from_lock =
         member.image_uid.is_some_and(|uid| uid != 0 && member.policy_uid.is_none_or(|own| own == uid));
     member.wants_read_only || !violations.is_empty() && !is_user_from_lock

@@ -54,7 +54,7 @@ struct ConflictSearch<'a> {
 
 impl ConflictSearch<'_> {
     fn add(&mut self, path: Path, message: impl Into<String>) {
-        self.found.push(Fault { paths: vec![path], message: message.into() });
+        self.found.push(Fault::new(vec![path.clone()], path, message.into()));
     }
 
     /// The value of a field of the pod's spec, if it was filled.

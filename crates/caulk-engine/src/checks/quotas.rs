@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use caulk_k8s::decode::{self, Invalid, Within};
 use caulk_k8s::usage::{Measure, Side};
-use caulk_k8s::{Class, Count, Quantity, Selector, Workload, names};
+use caulk_k8s::{Class, Count, Extent, Quantity, Selector, Violation, Workload, names};
 use caulk_yaml::{Path, Text, Value, words};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as QuantityField;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
@@ -113,7 +113,9 @@ impl Quota {
         if !self.selects(workload) {
             return;
         }
-        let mut tell = |path: Path, finding: Finding| report.add(finding.about(workload.id, &workload.value, path));
+        let mut tell = |path: Path, error: Finding, violation| {
+            report.add(error.about(workload.id, &workload.value, path).of_violation(violation));
+        };
         let capped = self.per_pod.iter().chain(&self.total).map(|(measure, _)| measure);
         // A pod without a limit can take any amount, so no cap on that limit would hold.
         let mut required: Vec<_> =
@@ -123,19 +125,19 @@ impl Quota {
         for measure in required {
             for container in measure.unset_in(workload) {
                 let message = format!("{container} must set {measure} to a valid quantity, for {}", self.label());
-                tell(container.path(&["resources"]), Finding::error(Id::QuotaRequired, message));
+                tell(
+                    container.path(&["resources"]),
+                    Finding::error(Id::QuotaRequired, message),
+                    Violation::new(self.label(), Some(container.name()), measure.to_string()),
+                );
             }
         }
         for (measure, cap) in &self.per_pod {
             let used = measure.of_pod(workload);
             if used > *cap {
                 let message = format!("{measure} is {used} for one pod, over the {cap} of {}", self.label());
-                let error = Finding::error(Id::QuotaExceeded, message).about(
-                    workload.id,
-                    &workload.value,
-                    workload.spec_path(&["containers"]),
-                );
-                report.add(error.exceeding(format!("{measure} {cap}"), used));
+                let excess = Violation::new(self.label(), None, format!("{measure} {cap}")).by(Extent::Amount(used));
+                tell(workload.spec_path(&["containers"]), Finding::error(Id::QuotaExceeded, message), excess);
             }
         }
     }

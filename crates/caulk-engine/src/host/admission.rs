@@ -1,6 +1,6 @@
 //! Answers an AdmissionReview, without fighting Kubernetes over what it owns.
 
-use caulk_k8s::{identity, immutable, patch, resource};
+use caulk_k8s::{KnownViolations, identity, immutable, patch, resource};
 use caulk_yaml::{Path, Value, words};
 use json_patch::Patch;
 use k8s_openapi::ByteString;
@@ -8,11 +8,10 @@ use kube_core::DynamicObject;
 use kube_core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
 use serde_json::json;
 
-use super::worsening;
 use crate::pipeline::{self, Outcome};
 use crate::policy::Policy;
 use crate::release::Situation;
-use crate::report::{Finding, Report, Severity};
+use crate::report::{Finding, Id, Report, Severity};
 
 /// The subresource through which `kubectl debug` adds a container to a pod.
 const DEBUGGING: &str = "ephemeralcontainers";
@@ -90,7 +89,7 @@ fn respond(
     let review = Review { policy, endpoint, new, old, trusts_owners };
     let mut outcome = review.run(&review.new);
     if outcome.report.reaches(Severity::Error) {
-        review.pardon_old_errors(&mut outcome);
+        review.demote_old_errors(&mut outcome);
         return Ok((verdict(allow, &outcome.report), Patch::default()));
     }
     // A patch that deletes the object has no meaning here.
@@ -118,11 +117,20 @@ impl<'p> Review<'p> {
         }
     }
 
-    fn pardon_old_errors(&self, outcome: &mut Outcome<'_>) {
-        if let Some(mut old) = self.old.clone().filter(Value::is_set) {
-            // Its owner decides whether an object is judged at all, and losing that owner makes no pod worse.
-            old.put(&Path::of(&["metadata", OWNERS]), self.new["metadata"][OWNERS].clone());
-            worsening::pardon(outcome, &self.run(&old));
+    /// Makes a warning of each error that the old object has too, and as badly. It may be older than the policy, and
+    /// refusing every update would keep it from being scaled down, mended step by step, or deleted.
+    fn demote_old_errors(&self, Outcome { release, report }: &mut Outcome<'_>) {
+        let Some(mut old) = self.old.clone().filter(Value::is_set) else { return };
+        // Its owner decides whether an object is judged at all, and losing that owner makes no pod worse.
+        old.put(&Path::of(&["metadata", OWNERS]), self.new["metadata"][OWNERS].clone());
+        let old = self.run(&old);
+        let errors = old.report.findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let known: KnownViolations = errors.map(|error| error.violation(&old.release.objects[0].value)).collect();
+        // While the policy gets round its own floor, the other errors aren't all that there are.
+        for error in report.findings.iter_mut().filter(|it| it.severity == Severity::Error && it.id != Id::LockedRule) {
+            if known.cover(&error.violation(&release.objects[0].value)) {
+                error.severity = Severity::Warning;
+            }
         }
     }
 

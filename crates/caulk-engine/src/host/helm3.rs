@@ -34,7 +34,7 @@ pub(super) fn explain_hooks(release: &Release<'_>, report: &mut Report) {
             Id::PodSecurityViolation | Id::QuotaRequired | Id::ImageNotAllowed if is_about_a_hook => {
                 finding.help = UNMENDED.into();
             }
-            Id::TargetUnmatched if finding.help == finding.id.remedy() => finding.help = UNMATCHED.into(),
+            Id::TargetUnmatched if !finding.has_own_help => finding.help = UNMATCHED.into(),
             _ => {}
         }
     }

@@ -12,8 +12,6 @@ mod package;
 mod run;
 #[cfg(feature = "serve")]
 pub mod vetting;
-#[cfg(feature = "serve")]
-mod worsening;
 
 pub use foreign::FAILURE_LINE;
 pub use input::Input;

@@ -1,6 +1,6 @@
 //! One run of the pipeline over manifests that were read as text.
 
-use caulk_k8s::{Cluster, resource};
+use caulk_k8s::Cluster;
 use caulk_yaml::{Source, Text};
 use k8s_openapi::jiff::civil::Date;
 
@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::pipeline::{self, ImageUse, Outcome};
 use crate::policy::Policy;
 use crate::release::{Release, Situation};
-use crate::report::{self, Id, Listing, Report};
+use crate::report::{self, Listing, Report};
 
 pub struct Run<'a> {
     input: &'a Input,
@@ -77,7 +77,7 @@ impl Input {
         given.objects.iter_mut().zip(&items).for_each(|(object, item)| object.is_withheld = self.withholds(*item));
         let Outcome { release, mut report } = stages(policy, given, report);
         self.locate(&items, &release.objects, &mut report);
-        explain_hidden_crds(&release, &mut report);
+
         helm3::explain_hooks(&release, &mut report);
         report::hide_copied_secrets(&mut report.changes, |id| &release.objects[id].original);
         let checksums = if report.lists_changes() { Checksums::of(&release) } else { Checksums::default() };
@@ -112,18 +112,5 @@ impl Run<'_> {
 
     pub fn template_of(&self, id: usize) -> Option<Text> {
         self.input.template_of(*self.items.get(id)?)
-    }
-}
-
-/// A target for a CRD finds none if Helm kept them from us, and no change to the target would help.
-fn explain_hidden_crds(release: &Release<'_>, report: &mut Report) {
-    const HELP: &str = "Helm 4 never passes `crds/` to a post-renderer, and Helm 3 only for `template --include-crds`; \
-        pipe `helm template --include-crds` into caulk, or set `optional: true`";
-    let is_for_a_crd = |message: &str| message.contains(resource::CRD) || message.contains("apiextensions");
-    let unmatched = report.findings.iter_mut().filter(|finding| finding.id == Id::TargetUnmatched);
-    for finding in unmatched.filter(|finding| is_for_a_crd(&finding.message)) {
-        if release.objects.iter().all(|object| resource::kind(&object.original) != resource::CRD) {
-            finding.help = HELP.into();
-        }
     }
 }

@@ -14,6 +14,16 @@ use crate::targeting::{self, Target};
 
 const SOURCE_IS_HIDDEN: &str = "this host doesn't tell which file an object came from; select by kind, name or label";
 
+/// A target for a CRD finds none if Helm kept them from us, and no change to the target would help.
+fn explained_for_crds(mut finding: Finding, is_for_crds: bool, release: &Release<'_>) -> Finding {
+    if is_for_crds && release.objects.iter().all(|object| resource::kind(&object.original) != resource::CRD) {
+        let help = "Helm 4 never passes `crds/` to a post-renderer, and Helm 3 only for `template --include-crds`; \
+                    pipe `helm template --include-crds` into caulk, or set `optional: true`";
+        finding = Finding { is_routine: finding.is_routine, ..finding.help(help) };
+    }
+    finding
+}
+
 /// An error, or a note if what matches nothing is optional.
 pub fn finding(need: Need, id: Id, message: String, near: impl IntoIterator<Item = String>) -> Finding {
     let near = words::list(near, 10);
@@ -112,7 +122,8 @@ fn of_target(rule: &Rule, target: &Target, search: &TargetSearch<'_>, plans: &[&
         }
         let is_wanted = |object: &&Value| wants_only_objects || release.kinds.of(object).is_some();
         let near = search.near(need_of(rule), || target.near_matches(release.values().filter(is_wanted)));
-        return Some(finding(need_of(rule), Id::TargetUnmatched, message, near.iter().map(Resource::to_string)));
+        let finding = finding(need_of(rule), Id::TargetUnmatched, message, near.iter().map(Resource::to_string));
+        return Some(explained_for_crds(finding, target.is_for_crds(), release));
     };
     let value = object.value.or(&object.original);
     let name = Resource::of(value);
@@ -200,5 +211,9 @@ pub fn of_patch(entry: &PatchEntry, search: &TargetSearch<'_>) -> Finding {
     };
     let near = near.iter().map(Resource::in_full);
     let finding = explained.unwrap_or_else(|| finding(need, Id::TargetUnmatched, message, near));
-    finding.located(entry.location.clone())
+    let is_for_crds = match &entry.recipient {
+        Recipient::Target(target) => target.is_for_crds(),
+        Recipient::Named(named) => named.kind == resource::CRD,
+    };
+    explained_for_crds(finding, is_for_crds, release).located(entry.location.clone())
 }

@@ -20,7 +20,7 @@ pub fn report_refusals(faults: Vec<Fault>, workload: &Workload<'_>, report: &mut
 
 fn refusal(fault: Fault, id: usize, object: &Value) -> Finding {
     let error = Finding::error(Id::InvalidResult, format!("the policy would make it invalid: {}", fault.message));
-    error.about(id, object, fault.paths.into_iter().next().unwrap_or_default())
+    error.about(id, object, fault.paths.into_iter().next().unwrap_or_default()).of_violation(fault.violation)
 }
 
 /// On an update, the API server itself drops the fields that a Service's new type has no use for.

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use caulk_k8s::{Quantity, Resource};
-use caulk_yaml::{Location, Path, Text, Value};
+use caulk_k8s::{Extent, Resource, Violation};
+use caulk_yaml::{Location, Path, Text, Value, words};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::catalog::Id;
@@ -42,6 +42,8 @@ pub struct Finding {
     pub is_routine: bool,
     /// Whether the policy has yet to say what it wants here. `ignore` is no answer to that.
     pub awaits_a_choice: bool,
+    /// Whether `help` is for this case, and not the general remedy of the id.
+    pub has_own_help: bool,
 }
 
 /// The object that a finding is about.
@@ -54,8 +56,7 @@ pub struct Subject {
     pub path: Path,
     /// The chart's template or the package's file.
     pub source: Option<Text>,
-    /// For an amount over a cap: which cap, and the amount.
-    pub excess: Option<Box<(Text, Quantity)>>,
+    violation: Option<Box<Violation>>,
 }
 
 impl Finding {
@@ -75,6 +76,7 @@ impl Finding {
             related: None,
             is_routine: false,
             awaits_a_choice: false,
+            has_own_help: false,
         }
     }
 
@@ -93,7 +95,7 @@ impl Finding {
     /// Replaces the general remedy of the id with one for this case.
     #[must_use]
     pub fn help(self, help: impl Into<Cow<'static, str>>) -> Self {
-        Self { help: help.into(), is_routine: false, ..self }
+        Self { help: help.into(), has_own_help: true, is_routine: false, ..self }
     }
 
     /// Marks a note as one that needs no decision. New help undoes that.
@@ -110,7 +112,7 @@ impl Finding {
     #[must_use]
     pub fn about(self, object: usize, value: &Value, path: Path) -> Self {
         let subject =
-            Subject { object, owner: object, resource: Resource::of(value), path, source: None, excess: None };
+            Subject { object, owner: object, resource: Resource::of(value), path, source: None, violation: None };
         Self { subject: Some(Box::new(subject)), ..self }
     }
 
@@ -122,13 +124,28 @@ impl Finding {
         self
     }
 
-    /// Lets a later finding about the same `cap` be told to be better or worse.
+    /// Call it after [`Self::about`].
     #[must_use]
-    pub fn exceeding(mut self, cap: String, amount: Quantity) -> Self {
+    pub fn of_violation(mut self, violation: Violation) -> Self {
         if let Some(subject) = &mut self.subject {
-            subject.excess = Some(Box::new((cap.into(), amount)));
+            subject.violation = Some(violation.into());
         }
         self
+    }
+
+    /// What is wrong with `object`, to compare with another state of it.
+    pub fn violation(&self, object: &Value) -> Violation {
+        let Some(subject) = &self.subject else { return Violation::new(self.id.name(), None, "") };
+        if let Some(violation) = &subject.violation {
+            return Violation::clone(violation);
+        }
+        let (entry, value) = (words::list(&self.location, 1), object.at(&subject.path));
+        let extent = if value.has_children() { Extent::Whole } else { Extent::Exactly(value.clone()) };
+        Violation::new(self.id.name(), None, format!("{entry} {}", subject.path)).by(extent)
+    }
+
+    pub fn is_a_violation(&self) -> bool {
+        self.severity == Severity::Error || self.subject.as_ref().is_some_and(|subject| subject.violation.is_some())
     }
 
     #[must_use]

@@ -1,6 +1,6 @@
 //! A waiver: Pod Security controls that some workloads may break, and why.
 
-use caulk_k8s::pod_security::{Control, Violation};
+use caulk_k8s::pod_security::{Control, FailedCheck};
 use caulk_k8s::{Container, Workload};
 use caulk_yaml::Text;
 use k8s_openapi::jiff::civil::Date;
@@ -54,7 +54,7 @@ impl<'p> Waivers<'p> {
         self.find(control, Some(container)).is_some()
     }
 
-    pub fn accepting(&self, violation: &Violation, workload: &Workload<'_>) -> Option<&'p Waiver> {
+    pub fn accepting(&self, violation: &FailedCheck, workload: &Workload<'_>) -> Option<&'p Waiver> {
         if self.0.is_empty() {
             return None;
         }

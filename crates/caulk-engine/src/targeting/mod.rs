@@ -168,6 +168,11 @@ impl Target {
         }
     }
 
+    pub fn is_for_crds(&self) -> bool {
+        let names = |pattern: &Option<Pattern>, word| pattern.as_ref().is_some_and(|it| it.text().contains(word));
+        names(&self.kind, resource::CRD) || names(&self.group, "apiextensions")
+    }
+
     pub fn selects_by_source(&self) -> bool {
         self.source.is_some()
     }

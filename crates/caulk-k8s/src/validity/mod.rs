@@ -34,7 +34,6 @@ mod volumes;
 use std::borrow::Cow;
 
 use caulk_yaml::Value;
-use foldhash::HashSet;
 pub use inspector::Fault;
 use inspector::Inspector;
 
@@ -42,7 +41,7 @@ use crate::{Workload, WorkloadKind};
 
 /// The faults of `after` that `before` didn't have.
 pub fn new_faults(before: &Workload<'_>, after: &Workload<'_>) -> Vec<Fault> {
-    only_new(faults(after), || faults(before))
+    Fault::only_new(faults(after), || faults(before))
 }
 
 /// The same for an object that runs no pods.
@@ -56,15 +55,7 @@ pub fn new_faults_of_object(before: &Value, after: &Value) -> Vec<Fault> {
         inspector.apply(inspector.object, objects::rules(object));
         inspector.found
     };
-    only_new(faults(after), || faults(before))
-}
-
-fn only_new(mut found: Vec<Fault>, earlier: impl FnOnce() -> Vec<Fault>) -> Vec<Fault> {
-    if !found.is_empty() {
-        let old: HashSet<String> = earlier().into_iter().map(|fault| fault.message).collect();
-        found.retain(|fault| !old.contains(&fault.message));
-    }
-    found
+    Fault::only_new(faults(after), || faults(before))
 }
 
 fn faults(workload: &Workload<'_>) -> Vec<Fault> {

@@ -102,7 +102,7 @@ pub fn root_user(inspector: &mut Inspector<'_>, _: Place<'_>) {
         if container.effective("runAsUser").as_int() == Some(0) && container.effective("runAsNonRoot").is_true() {
             let paths = ["runAsNonRoot", "runAsUser"].map(|field| container.effective_path(field)).into();
             let message = format!("{container} runs as UID 0, so it can't start with `runAsNonRoot: true`");
-            inspector.found.push(Fault { paths, message });
+            inspector.found.push(Fault::new(paths, container, message));
         }
     }
 }

@@ -4,7 +4,7 @@ mod outcomes;
 mod places;
 mod version;
 
-use caulk_k8s::{Image, resource};
+use caulk_k8s::{Image, Violation, resource};
 use caulk_yaml::{Value, words};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -283,7 +283,12 @@ pub fn judge(images: &Images, release: &Release<'_>, report: &mut Report) {
             };
             let places = if allowed.is_empty() { "none".into() } else { words::list(allowed, 5) };
             let message = format!("the image {} is from none of the allowed registries: {places}", place.image);
-            report.add(Finding::new(severity, Id::ImageNotAllowed, message).about(id, object, place.path));
+            let violation = Violation::new(Id::ImageNotAllowed.name(), None, place.image);
+            report.add(
+                Finding::new(severity, Id::ImageNotAllowed, message)
+                    .about(id, object, place.path)
+                    .of_violation(violation),
+            );
         }
     }
 }

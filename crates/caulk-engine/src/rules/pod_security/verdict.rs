@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use caulk_k8s::pod_security::{Control, Level, Standard, Violation};
-use caulk_k8s::{Container, Role, Version, Workload};
+use caulk_k8s::pod_security::{Control, FailedCheck, Level, Standard};
+use caulk_k8s::{Container, Extent, Role, Version, Workload};
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::{self, Candidate};
@@ -42,9 +42,9 @@ pub fn judge(
         all
     };
     let candidates = OnceCell::new();
-    let finding = |severity, standard: Standard, whose: &str, violation: &Violation| {
+    let finding = |severity, standard: Standard, whose: &str, violation: &FailedCheck| {
         let need = if violation.level == Level::Baseline { ", so it needs the privileged level" } else { "" };
-        let Violation { detail, control, .. } = violation;
+        let (detail, control) = (violation.describe(workload), violation.control);
         let message = format!("it violates {}{whose}{need}: {detail} ({})", standard.level.name(), control.name());
         let mut finding = Finding::new(severity, Id::PodSecurityViolation, message);
         if violation.is_absence && settings.is_some() {
@@ -58,7 +58,7 @@ pub fn judge(
                 finding = explained(finding, violation.control, candidate, workload);
             }
         }
-        finding.about(workload.id, &workload.value, violation.path.clone())
+        finding.about(workload.id, &workload.value, violation.path.clone()).of_violation(violation.violation.clone())
     };
 
     let mut refused = HashSet::default();
@@ -98,16 +98,15 @@ pub fn shortfalls(
         if waivers.accepting(&violation, workload).is_some() {
             continue;
         }
-        let Violation { path, detail, .. } = violation;
-        let value = workload.value.at(&path);
-        // Each capability and each path counts by itself: one less is no breach, and another one is.
-        let clauses = match (workload.container_at(&path), path.field()) {
-            (Some((container, _)), Some("add")) => {
-                let forbidden = value.strings().filter(|name| detail.split([' ', ',']).any(|word| word == *name));
-                forbidden.map(|name| format!("{container} must not add {name}")).collect()
+        let path = violation.path.clone();
+        let clauses = match (&violation.violation.extent, workload.container_at(&path)) {
+            (Extent::Names(names), Some((container, _))) => {
+                names.iter().map(|name| format!("{container} must not add {name}")).collect()
             }
-            (_, Some("hostPath")) => vec![format!("the pod must not mount {} from its host", value["path"].str())],
-            _ => vec![detail],
+            (Extent::Exactly(volume), _) if violation.control == Control::HostPathVolumes => {
+                vec![format!("the pod must not mount {} from its host", volume["path"].str())]
+            }
+            _ => vec![violation.describe(workload)],
         };
         found.extend(clauses.into_iter().map(|what| Shortfall { path: path.clone(), what }));
     }
