@@ -38,13 +38,6 @@ pub struct Args {
     pub command: Option<Command>,
 }
 
-// Tried first, since building the flags of every command would take a tenth of the filter's time on a typical chart.
-#[derive(Parser)]
-struct FilterArgs {
-    #[command(flatten)]
-    options: Options,
-}
-
 // Not a global flag, since clap would let those after a command hide those before it.
 #[derive(Default, clap::Args)]
 pub struct Configs {
@@ -92,11 +85,8 @@ enum FailOn {
 impl Args {
     /// Reads the process's arguments. For `--help` and `--version`, it prints them and exits.
     pub fn read() -> Result<Self, Error> {
-        let mut args = match FilterArgs::try_parse() {
-            Ok(FilterArgs { options }) => Self { options, command: None },
-            Err(_) => Self::try_parse()
-                .map_err(|error| if error.use_stderr() { misuse(&error, &Self::command()) } else { error.exit() })?,
-        };
+        let mut args = Self::try_parse()
+            .map_err(|error| if error.use_stderr() { misuse(&error, &Self::command()) } else { error.exit() })?;
         let later = match &mut args.command {
             Some(Command::Check { configs, .. } | Command::Images { configs, .. } | Command::Diff { configs, .. }) => {
                 configs
@@ -246,7 +236,7 @@ pub enum Command {
         #[command(flatten)]
         configs: Configs,
         #[command(flatten)]
-        flags: super::lock_flags::LockFlags,
+        flags: super::lock::LockFlags,
     },
     /// Find the tightest settings that work, by running pods on a test cluster
     #[command(
@@ -256,7 +246,7 @@ pub enum Command {
         #[command(flatten)]
         configs: Configs,
         #[command(flatten)]
-        flags: super::try_flags::TryFlags,
+        flags: super::trial::TryFlags,
     },
     /// Say why a finding matters and how to fix it
     Explain {

@@ -13,8 +13,8 @@ use k8s_openapi::jiff::civil::Date;
 use k8s_openapi::jiff::tz::Offset;
 
 use super::args::{Format, Options};
-use super::console::{self, Status};
-use super::inputs;
+use super::console::Status;
+use super::{console, inputs};
 
 pub fn run(options: &Options, paths: &[PathBuf], format: Format) -> Result<Status, Error> {
     let call = Call { options, paths, format };

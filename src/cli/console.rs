@@ -1,16 +1,18 @@
-//! Standard output, standard error, the report file and the exit status.
+//! Standard output and error, the user's terminal, the report file and the exit status.
 
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstream::AutoStream;
 use caulk_engine::error::Error;
 use caulk_engine::report::terminal::{Detail, Page};
 use caulk_engine::report::{Id, Report, Severity};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::Options;
 pub use super::report_file::save;
-use super::{helm, tty};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -82,6 +84,12 @@ pub fn eprint_styled(text: &str) {
     _ = styled.write_all(text.as_bytes()).and_then(|()| io::stderr().write_all(&styled.into_inner()));
 }
 
+/// A line that keeps moving while standard error is a terminal, and goes when it is dropped.
+pub fn progress_bar(template: &str, options: &Options) -> ProgressBar {
+    let bar = if is_quiet(options) { ProgressBar::hidden() } else { ProgressBar::no_length() };
+    bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()))
+}
+
 pub fn is_quiet(options: &Options) -> bool {
     matches!(options.detail(), Detail::Only(_))
 }
@@ -104,7 +112,7 @@ pub fn show(report: &Report, options: &Options, status: Status) {
     eprint_styled(&page(options.detail(), &io::stderr()).render(report));
     if report.reaches(Severity::Warning)
         && is_stderr_hidden(status)
-        && let Some(terminal) = tty::screen()
+        && let Some(terminal) = screen()
     {
         let text = page(options.detail(), &terminal).render(report);
         _ = AutoStream::auto(terminal).write_all(text.as_bytes());
@@ -112,7 +120,7 @@ pub fn show(report: &Report, options: &Options, status: Status) {
 }
 
 fn is_stderr_hidden(status: Status) -> bool {
-    !io::stderr().is_terminal() && if status == Status::Done { helm::hides_success() } else { helm::hides_failure() }
+    !io::stderr().is_terminal() && if status == Status::Done { hides_success() } else { hides_failure() }
 }
 
 pub fn fail(options: &Options, error: Error) -> Status {
@@ -124,4 +132,49 @@ pub fn fail(options: &Options, error: Error) -> Status {
     }
     show(&report, options, Status::Refused);
     Status::Refused
+}
+
+pub fn keyboard() -> Option<File> {
+    open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" })
+}
+
+pub fn screen() -> Option<File> {
+    open(if cfg!(windows) { "CONOUT$" } else { "/dev/tty" })
+}
+
+/// Windows tells that a file is a console only to those who may both read and write it.
+fn open(device: &str) -> Option<File> {
+    File::options().read(true).write(true).open(device).ok()
+}
+
+/// Helm 4 runs caulk as a plugin, and always discards its standard error.
+pub fn hides_failure() -> bool {
+    std::env::var_os("HELM_PLUGIN_NAME").is_some()
+}
+
+/// Helm 3 discards it only if caulk succeeds.
+pub fn hides_success() -> bool {
+    hides_failure() || is_run_by_helm()
+}
+
+/// Helm 3 sets no variable, so only the process tree tells. A wrapper script may stand between.
+#[cfg(target_os = "linux")]
+fn is_run_by_helm() -> bool {
+    const GENERATIONS: usize = 3;
+    let mut process = std::os::unix::process::parent_id().to_string();
+    for _ in 0..GENERATIONS {
+        let Ok(status) = std::fs::read_to_string(format!("/proc/{process}/status")) else { break };
+        let field = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default().trim();
+        if field("Name:").starts_with("helm") {
+            return true;
+        }
+        process = field("PPid:").into();
+    }
+    false
+}
+
+/// Without `/proc`, a warning that shows twice is better than one that doesn't show.
+#[cfg(not(target_os = "linux"))]
+fn is_run_by_helm() -> bool {
+    true
 }

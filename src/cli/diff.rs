@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use anstyle::{AnsiColor, Style};
 use caulk_engine::error::Error;
 use caulk_engine::host::Run;
+use caulk_engine::report;
 use caulk_engine::report::terminal::Page;
-use caulk_engine::report::{self, Change, Id, Listing};
+use caulk_engine::report::{Change, Id, Listing};
 use caulk_k8s::Resource;
 use caulk_yaml::words;
 use similar::{ChangeTag, TextDiff};
 
 use super::args::Options;
-use super::console::{self, Status};
-use super::{inputs, table};
+use super::console::Status;
+use super::{console, inputs, table};
 
 const HEADING: Style = Style::new().bold();
 const REASON: Style = AnsiColor::Yellow.on_default();

@@ -6,7 +6,8 @@ use caulk_engine::report::Id;
 use caulk_engine::report::terminal::{Detail, Page};
 use caulk_yaml::words;
 
-use super::console::{self, Status};
+use super::console;
+use super::console::Status;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
     let Some(name) = name else { return console::print(&index()) };

@@ -1,6 +1,7 @@
 //! `caulk`, with no command: standard input to standard output, all or nothing.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
 use caulk_engine::error::Error;
 use caulk_engine::host::{FAILURE_LINE, Input};
@@ -8,8 +9,8 @@ use caulk_engine::policy::Policy;
 use caulk_engine::report::{Listing, Report};
 
 use super::args::Options;
-use super::console::{self, Status};
-use super::inputs;
+use super::console::Status;
+use super::{console, inputs};
 
 pub fn run(options: &Options) -> Result<Status, Error> {
     inputs::answer(&[], options, |input, given| filter(input, given, options), refuse)

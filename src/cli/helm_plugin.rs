@@ -6,7 +6,8 @@ use std::{env, fs, io};
 use caulk_engine::error::Error;
 use caulk_engine::report::Id;
 
-use super::console::{self, Status};
+use super::console;
+use super::console::Status;
 
 const MANIFEST: &str = include_str!("../../functions/helm/plugin.yaml");
 

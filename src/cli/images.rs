@@ -12,8 +12,8 @@ use caulk_yaml::words;
 use serde::Serialize;
 
 use super::args::{ListFormat, Options};
-use super::console::{self, Status};
-use super::inputs;
+use super::console::Status;
+use super::{console, inputs};
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 struct ListedImage {

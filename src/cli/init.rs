@@ -14,8 +14,8 @@ use caulk_k8s::{Cluster, Resource, Workload, layouts, resource};
 use caulk_yaml::{Source, Value, words};
 
 use super::args::Options;
-use super::console::{self, Status};
-use super::inputs;
+use super::console::Status;
+use super::{console, inputs};
 
 pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     let found = Some(PathBuf::from(lock::DEFAULT_FILE)).filter(|path| path.is_file());

@@ -1,6 +1,7 @@
 //! Reads the manifests that a command is given.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +16,8 @@ use foldhash::HashSet;
 use walkdir::WalkDir;
 
 use super::args::{Args, Options};
-use super::console::{self, Status};
+use super::console;
+use super::console::Status;
 use super::installation::{Host, Installation};
 
 /// What messages call standard input.

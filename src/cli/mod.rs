@@ -6,7 +6,6 @@ mod console;
 mod diff;
 mod explain;
 mod filter;
-mod helm;
 mod helm_plugin;
 mod images;
 mod init;
@@ -14,21 +13,14 @@ mod inputs;
 mod installation;
 #[cfg(feature = "registry")]
 mod lock;
-#[cfg(feature = "registry")]
-mod lock_flags;
 mod misuse;
-mod preview;
 mod report_file;
 #[cfg(feature = "serve")]
 mod serve;
 mod table;
 mod trial;
-mod try_flags;
-mod tty;
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use args::{Args, Command, Options};
 use caulk_engine::error::Error;
@@ -38,7 +30,6 @@ use console::{Status, print};
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    refuse_when_out_of_memory();
     let Args { options, command } = match Args::read() {
         Ok(args) => args,
         Err(error) => {
@@ -66,13 +57,6 @@ pub fn main() -> ExitCode {
         Some(Command::Stray(words)) => filter::mark_failure().and(Err(args::stray(&words))),
     };
     result.unwrap_or_else(|error| console::fail(&options, error)).into()
-}
-
-/// Rust says which allocation failed, and aborts. The limits can't rule that out, since a policy multiplies with its
-/// input, so the abort becomes a refusal. Manifests are written only once all of them are made.
-fn refuse_when_out_of_memory() {
-    let always = Arc::new(AtomicBool::new(true));
-    _ = signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGABRT, Status::Refused as i32, always);
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<Status, Error> {

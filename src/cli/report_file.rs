@@ -1,8 +1,9 @@
 //! Writes the report where `--report` says, and over nothing that a user would miss.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use caulk_engine::error::Error;
 use caulk_engine::report::{Id, Report};

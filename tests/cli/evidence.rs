@@ -174,11 +174,11 @@ fn a_summary_has_one_block_for_each_workload_and_counts_what_needs_no_decision()
 }
 
 #[test]
-fn ignore_offers_no_error_and_still_takes_one() {
+fn ignore_neither_offers_nor_takes_an_error() {
     let schema = yaml(&run(&mut caulk(&["schema"]), "").ok());
     let offered = schema["definitions"]["FindingId"]["enum"].as_array().unwrap();
     assert!(offered.contains(&json!("gap")) && !offered.contains(&json!("invalid-policy")));
-    with_specs(&[("p.yaml", "rules: [ignore: [invalid-policy]]")], &["-c", "p.yaml"], "").0.ok();
+    with_specs(&[("p.yaml", "rules: [ignore: [invalid-policy]]")], &["-c", "p.yaml"], "").0.fails(2, "delete it");
 }
 
 /// Each changed field of a pod with one container, with what the change rests on.

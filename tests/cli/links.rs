@@ -126,7 +126,7 @@ fn the_readme_links_to_every_page_of_the_docs() {
 #[test]
 fn every_page_that_the_code_cites_exists() {
     let mut checked = 0;
-    for file in ["src", "scripts"].into_iter().flat_map(files_under) {
+    for file in ["src", "crates", "scripts"].into_iter().flat_map(files_under) {
         let bytes = std::fs::read(&file).unwrap();
         for page in cited_pages(&String::from_utf8_lossy(&bytes)) {
             checked += 1;

@@ -3,7 +3,8 @@
 use caulk_yaml::Value;
 
 use crate::identity::Name;
-use crate::resource::{self, Resource};
+use crate::resource;
+use crate::resource::Resource;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Autoscaler<'a>(&'a Value);

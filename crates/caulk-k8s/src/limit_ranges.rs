@@ -3,9 +3,9 @@
 use caulk_yaml::{Path, Value, map};
 use foldhash::HashSet;
 
-use crate::usage::{self, Side};
-use crate::validity::{self, Fault};
-use crate::{Container, Quantity, Role, Workload, resource};
+use crate::usage::Side;
+use crate::validity::Fault;
+use crate::{Container, Quantity, Role, Workload, resource, usage, validity};
 
 /// Why admission would refuse the pods of `after`, where it took those of `before`.
 pub fn new_faults(before: &Workload<'_>, after: &Workload<'_>, ranges: &[&Value]) -> Vec<Fault> {

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use caulk_yaml::Value;
 
-use crate::pod_security::{
-    self, APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION, HOST_NAMESPACES, POD_SECCOMP_ANNOTATION,
-};
-use crate::{Container, Version, Workload, names, resource, volume_type};
+use crate::pod_security::{APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION, HOST_NAMESPACES, POD_SECCOMP_ANNOTATION};
+use crate::{Container, Version, Workload, names, pod_security, resource, volume_type};
 
 /// The first version without the kind.
 pub const REMOVED_IN: Version = Version(25);

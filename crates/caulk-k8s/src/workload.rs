@@ -6,9 +6,9 @@ use caulk_yaml::{NULL, Path, Step, Text, Value};
 
 use crate::container::{Container, Role};
 use crate::kinds::{Class, WorkloadKind};
-use crate::pod_view;
-use crate::resource::{self, Resource};
+use crate::resource::Resource;
 use crate::selector::{Labels, Selector};
+use crate::{pod_view, resource};
 
 #[derive(Clone, Debug)]
 pub struct Workload<'k> {

@@ -7,7 +7,8 @@ use caulk_yaml::Source;
 use tar::{Builder, EntryType, Header};
 
 use crate::client::challenge::Challenge;
-use crate::contents::{self, ImageConfig, Layer};
+use crate::contents;
+use crate::contents::{ImageConfig, Layer};
 
 /// Any text is read or refused as a challenge, and in quotes it is a realm and nothing more.
 pub fn challenge(text: &str) {

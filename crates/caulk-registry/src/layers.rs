@@ -2,43 +2,30 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::io::{self, Read};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::io;
+use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
 use caulk_engine::lock::Facts;
 use caulk_k8s::Image;
+use caulk_yaml::parallel::on_threads;
 
 use crate::client::{Body, Client};
-use crate::contents::{self, Layer};
+use crate::contents;
+use crate::contents::Layer;
 use crate::failure::ReadFailure;
 use crate::manifest::{Build, Descriptor};
-use crate::threads::side_by_side;
 
 /// How many layers are read at a time. Each has a decompressor's window and a list of files in memory.
 const READERS: usize = 4;
 
-/// How far the reading is, for another thread to show.
-#[derive(Default)]
-pub struct ReadProgress {
-    layers: AtomicU64,
-    all_layers: AtomicU64,
-    bytes: AtomicU64,
-    all_bytes: AtomicU64,
+/// How the reading of layers goes on.
+pub enum Progress {
+    Starts { layers: usize, bytes: u64 },
+    Received { bytes: u64 },
 }
 
-impl std::fmt::Display for ReadProgress {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [layers, all_layers, bytes, all_bytes] =
-            [&self.layers, &self.all_layers, &self.bytes, &self.all_bytes].map(|count| count.load(Relaxed));
-        if all_layers == 0 {
-            return f.write_str("reading manifests");
-        }
-        let [megabytes, all_megabytes] = [bytes.min(all_bytes), all_bytes].map(|bytes| bytes.div_ceil(1_000_000));
-        write!(f, "reading layers: {layers} of {all_layers}, {megabytes} of {all_megabytes} MB")
-    }
-}
+pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);
 
 type LayerCell = Arc<OnceLock<Result<Layer, ReadFailure>>>;
 
@@ -60,7 +47,7 @@ struct Task<'a> {
 pub fn facts_of(
     client: &Client,
     builds: &[(&Image, &Build)],
-    progress: &ReadProgress,
+    progress: Listener<'_>,
 ) -> Vec<Result<Facts, ReadFailure>> {
     let mut tasks: Vec<Task<'_>> = Vec::new();
     let mut task_of = BTreeMap::new();
@@ -80,12 +67,11 @@ pub fn facts_of(
         }
         done.extend(Arc::into_inner(waiting).map(Waiting::finish));
     }
-    progress.all_bytes.store(tasks.iter().map(|task| task.descriptor.size).sum(), Relaxed);
-    progress.all_layers.store(tasks.len() as u64, Relaxed);
+    progress(Progress::Starts { layers: tasks.len(), bytes: tasks.iter().map(|task| task.descriptor.size).sum() });
 
-    let finished = side_by_side(READERS, tasks, |task| {
+    let finished = on_threads(READERS, tasks, |task| {
         task.run(client, progress);
-        progress.layers.fetch_add(1, Relaxed);
+
         task.users.into_iter().filter_map(Arc::into_inner).map(Waiting::finish).collect::<Vec<_>>()
     });
     done.extend(finished.into_iter().flatten());
@@ -96,7 +82,7 @@ pub fn facts_of(
 impl Task<'_> {
     /// Asks the repository of each user in turn, so that one that fails doesn't fail the others.
     /// The cell stays empty if all have failed at another layer.
-    fn run(&self, client: &Client, progress: &ReadProgress) {
+    fn run(&self, client: &Client, progress: Listener<'_>) {
         let Descriptor { digest, size, .. } = self.descriptor;
         let mut sources: Vec<_> = self.users.iter().filter(|it| !it.has_failed()).map(|it| it.source).collect();
         sources.dedup_by_key(|source| source.name());
@@ -111,7 +97,7 @@ impl Task<'_> {
     }
 }
 
-fn read_verified(mut body: Body, progress: &ReadProgress) -> Result<Layer, ReadFailure> {
+fn read_verified(mut body: Body, progress: Listener<'_>) -> Result<Layer, ReadFailure> {
     let received = Cell::new(0);
     let layer = Layer::read(Counted { body: &mut body, received: &received, progress }, &received);
     let error = match layer {
@@ -128,14 +114,14 @@ fn read_verified(mut body: Body, progress: &ReadProgress) -> Result<Layer, ReadF
 struct Counted<'a> {
     body: &'a mut Body,
     received: &'a Cell<u64>,
-    progress: &'a ReadProgress,
+    progress: Listener<'a>,
 }
 
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.body.read(buffer)?;
         self.received.set(self.received.get() + length as u64);
-        self.progress.bytes.fetch_add(length as u64, Relaxed);
+        (self.progress)(Progress::Received { bytes: length as u64 });
         Ok(length)
     }
 }

@@ -10,17 +10,16 @@ pub mod fuzzing;
 mod layers;
 pub mod limits;
 mod manifest;
-mod threads;
 
 use std::collections::BTreeSet;
 
 use caulk_engine::lock::{Known, Platform};
 use caulk_k8s::Image;
+use caulk_yaml::parallel::on_threads;
 use client::Client;
 pub use failure::ReadFailure;
-pub use layers::ReadProgress;
+pub use layers::{Listener, Progress};
 use manifest::{Build, BuildFinder, Manifest};
-use threads::side_by_side;
 
 /// How many images are looked up at a time. That is mostly waiting.
 const LOOKUPS: usize = 8;
@@ -42,9 +41,9 @@ struct Resolved {
 }
 
 /// One result for each image, in their order. `plain_hosts` are reached without TLS.
-pub fn read(images: &[Wanted], plain_hosts: Vec<String>, progress: &ReadProgress) -> Vec<Result<Known, ReadFailure>> {
+pub fn read(images: &[Wanted], plain_hosts: Vec<String>, progress: Listener<'_>) -> Vec<Result<Known, ReadFailure>> {
     let client = Client::new(plain_hosts);
-    let resolved = side_by_side(LOOKUPS, images, |wanted| resolve(&client, wanted));
+    let resolved = on_threads(LOOKUPS, images, |wanted| resolve(&client, wanted));
 
     let mut builds = Vec::new();
     for (wanted, resolved) in images.iter().zip(&resolved) {

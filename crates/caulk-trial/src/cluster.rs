@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use caulk_k8s::{names, resource};
 use caulk_yaml::Value;
 
-use crate::kubectl::Kubectl;
-use crate::pod::{self, LABEL};
-use crate::trouble::Trouble;
+use crate::kubectl::{Kubectl, TrialError};
+use crate::pod;
+use crate::pod::LABEL;
 
 /// Between two looks at the pods.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ pub struct TestCluster {
 
 impl TestCluster {
     /// Reads the context from the kubeconfig. Without a `namespace`, the context's own is used.
-    pub fn find(context: &str, namespace: Option<&str>) -> Result<Self, Trouble> {
+    pub fn find(context: &str, namespace: Option<&str>) -> Result<Self, TrialError> {
         let mut kubectl = Kubectl { context: context.into(), namespace: String::new() };
         let config = kubectl.json(&["config", "view", "--minify"])?;
         let first = |list: &str| config[list].items().first().cloned().unwrap_or_default();
@@ -53,52 +53,52 @@ impl TestCluster {
     }
 
     /// A user who may not read namespaces passes, and learns it from the first pod.
-    pub fn check_namespace(&self) -> Result<(), Trouble> {
+    pub fn check_namespace(&self) -> Result<(), TrialError> {
         let arguments = ["get", "namespace", "--ignore-not-found", "--output=name", "--", &self.kubectl.namespace];
         let reply = self.kubectl.call(&arguments, String::new())?;
         if reply.is_success && reply.stdout.trim().is_empty() { Err(self.no_namespace()) } else { Ok(()) }
     }
 
-    fn no_namespace(&self) -> Trouble {
-        Trouble::Cluster {
+    fn no_namespace(&self) -> TrialError {
+        TrialError::Cluster {
             problem: format!("the cluster of `{}` has no namespace `{}`", self.kubectl.context, self.kubectl.namespace),
             remedy: "pass the one that the chart is installed in with `--namespace`, or install it there first",
         }
     }
 
     /// Asked before any pod exists, so that none is created that couldn't be deleted.
-    pub fn check_rights(&self) -> Result<(), Trouble> {
+    pub fn check_rights(&self) -> Result<(), TrialError> {
         for (verb, part) in RIGHTS {
             let arguments = ["auth", "can-i", verb, "pods", &format!("--subresource={part}")];
             let reply = self.kubectl.call(&arguments, String::new())?;
             if reply.stdout.starts_with("no") {
                 let what = format!("pods/{part}");
-                return Err(Trouble::Cluster {
+                return Err(TrialError::Cluster {
                     problem: format!("you may not {verb} {} in {}", what.trim_end_matches('/'), self.kubectl.namespace),
                     remedy: "use a context that may create, get, list and delete pods, read their logs and forward their ports",
                 });
             } else if !reply.is_success {
-                return Err(reply.trouble(&arguments));
+                return Err(reply.error(&arguments));
             }
         }
         Ok(())
     }
 
     /// The number of trial pods from other runs.
-    pub fn leftovers(&self) -> Result<usize, Trouble> {
+    pub fn leftovers(&self) -> Result<usize, TrialError> {
         Ok(self.kubectl.json(&["get", "pods", &format!("--selector={LABEL}")])?["items"].items().len())
     }
 
-    pub fn delete_leftovers(&self) -> Result<(), Trouble> {
+    pub fn delete_leftovers(&self) -> Result<(), TrialError> {
         self.delete(&format!("--selector={LABEL}"), "--wait=true")
     }
 
     /// Returns once all pods of this run are gone.
-    pub fn delete_all(&self) -> Result<(), Trouble> {
+    pub fn delete_all(&self) -> Result<(), TrialError> {
         self.delete(&format!("--selector={LABEL}={}", self.run), "--wait=true")
     }
 
-    fn delete(&self, which: &str, wait_flag: &str) -> Result<(), Trouble> {
+    fn delete(&self, which: &str, wait_flag: &str) -> Result<(), TrialError> {
         self.kubectl.ask(&["delete", "pods", which, wait_flag, "--ignore-not-found", "--grace-period=1"]).map(drop)
     }
 
@@ -111,11 +111,11 @@ impl TestCluster {
         self.signal.load(Ordering::Relaxed) != 0
     }
 
-    pub fn pause(&self) -> Result<(), Trouble> {
+    pub fn pause(&self) -> Result<(), TrialError> {
         const SLICES: u32 = 10;
         for _ in 0..SLICES {
             if self.is_interrupted() {
-                return Err(Trouble::Interrupted);
+                return Err(TrialError::Interrupted);
             }
             std::thread::sleep(PAUSE / SLICES);
         }
@@ -123,7 +123,7 @@ impl TestCluster {
     }
 
     /// Starts a pod that the kubelet stops after `lifetime`. If other trial pods fill the quota, it waits for its turn.
-    pub fn start(&self, workload: &str, pod: &Value, lifetime: Duration) -> Result<Running<'_>, Trouble> {
+    pub fn start(&self, workload: &str, pod: &Value, lifetime: Duration) -> Result<Running<'_>, TrialError> {
         /// Enough for pods that were deleted to be gone, and for the quota to know.
         const TRIES_WHEN_ALONE: usize = 8;
         const CREATE: [&str; 3] = ["create", "--validate=false", "--filename=-"];
@@ -145,15 +145,15 @@ impl TestCluster {
             tries_alone = if self.alive() == 0 { tries_alone + 1 } else { 0 };
             let may_pass = reply.stderr.contains("exceeded quota") || reply.stderr.contains("(Conflict)");
             if !may_pass || tries_alone > TRIES_WHEN_ALONE {
-                return Err(reply.trouble(&CREATE));
+                return Err(reply.error(&CREATE));
             }
             self.pause()?;
         }
-        Err(Trouble::Interrupted)
+        Err(TrialError::Interrupted)
     }
 
     /// This run's pods, as they were at `moment` or later.
-    fn pods_since(&self, moment: Instant) -> Result<Value, Trouble> {
+    fn pods_since(&self, moment: Instant) -> Result<Value, TrialError> {
         let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, pods)) = listed.as_ref().filter(|(asked, _)| *asked >= moment) {
             return Ok(pods.clone());
@@ -176,14 +176,14 @@ pub struct Running<'a> {
 
 impl Running<'_> {
     /// The pod's status, after a pause.
-    pub fn next_status(&self) -> Result<Value, Trouble> {
+    pub fn next_status(&self) -> Result<Value, TrialError> {
         let moment = Instant::now();
         self.cluster.pause()?;
         let pods = self.cluster.pods_since(moment)?;
         let own = pods["items"].items().iter().find(|pod| resource::name(pod) == self.name);
         match own {
             Some(pod) if pod["metadata"]["deletionTimestamp"].is_null() => Ok(pod["status"].clone()),
-            _ => Err(Trouble::Cluster {
+            _ => Err(TrialError::Cluster {
                 problem: "something else deleted its trial pod".into(),
                 remedy: "run one `caulk try` at a time in a namespace",
             }),
@@ -191,7 +191,7 @@ impl Running<'_> {
     }
 
     /// The end of a container's log.
-    pub fn log(&self, container: &str) -> Result<String, Trouble> {
+    pub fn log(&self, container: &str) -> Result<String, TrialError> {
         const MOST_BYTES: usize = 1 << 20;
         let (container, limit) = (format!("--container={container}"), format!("--limit-bytes={MOST_BYTES}"));
         let mut log = self.cluster.kubectl.ask(&["logs", &self.name, &container, "--tail=200", &limit])?;

@@ -1,14 +1,13 @@
 //! Calls `kubectl`, always with the context and the namespace that the user confirmed.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use caulk_yaml::Value;
-
-use crate::trouble::Trouble;
 
 /// For any one call. A call that hangs would otherwise keep the pods from being deleted.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -38,7 +37,7 @@ impl Drop for Process {
 }
 
 impl Kubectl {
-    fn spawn(&self, arguments: &[&str]) -> Result<Process, Trouble> {
+    fn spawn(&self, arguments: &[&str]) -> Result<Process, TrialError> {
         let mut command = Command::new("kubectl");
         command.arg(format!("--context={}", self.context));
         if !self.namespace.is_empty() {
@@ -53,13 +52,13 @@ impl Kubectl {
             const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
             std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NEW_PROCESS_GROUP);
         }
-        command.spawn().map(Process).map_err(|cause| Trouble::Cluster {
+        command.spawn().map(Process).map_err(|cause| TrialError::Cluster {
             problem: format!("can't run `kubectl`: {cause}"),
             remedy: "install kubectl, and put it on the PATH",
         })
     }
 
-    pub fn call(&self, arguments: &[&str], input: String) -> Result<Reply, Trouble> {
+    pub fn call(&self, arguments: &[&str], input: String) -> Result<Reply, TrialError> {
         let mut process = self.spawn(arguments)?;
         let stdin = process.0.stdin.take();
         std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
@@ -70,21 +69,21 @@ impl Kubectl {
     }
 
     /// The output of a call that has to succeed.
-    pub fn ask(&self, arguments: &[&str]) -> Result<String, Trouble> {
+    pub fn ask(&self, arguments: &[&str]) -> Result<String, TrialError> {
         let reply = self.call(arguments, String::new())?;
-        if reply.is_success { Ok(reply.stdout) } else { Err(reply.trouble(arguments)) }
+        if reply.is_success { Ok(reply.stdout) } else { Err(reply.error(arguments)) }
     }
 
-    pub fn json(&self, arguments: &[&str]) -> Result<Value, Trouble> {
+    pub fn json(&self, arguments: &[&str]) -> Result<Value, TrialError> {
         let text = self.ask(&[arguments, &["--output=json"]].concat())?;
-        serde_json::from_str(&text).map_err(|cause| Trouble::Cluster {
+        serde_json::from_str(&text).map_err(|cause| TrialError::Cluster {
             problem: format!("{} wrote no JSON: {cause}", title(arguments)),
             remedy: "check that `kubectl` on the PATH is the real one",
         })
     }
 
     /// Whether a port of a pod accepts a connection. The user's machine can't reach a pod's address, so kubectl forwards it.
-    pub fn accepts(&self, pod: &str, port: u16) -> Result<bool, Trouble> {
+    pub fn accepts(&self, pod: &str, port: u16) -> Result<bool, TrialError> {
         let (pod, ports) = (format!("pod/{pod}"), format!(":{port}"));
         let arguments = ["port-forward", "--address=127.0.0.1", &pod, &ports];
         let mut process = self.spawn(&arguments)?;
@@ -103,13 +102,13 @@ impl Kubectl {
         } else if is_knocked {
             Ok(true)
         } else {
-            Err(Reply { is_success: false, stdout: String::new(), stderr }.trouble(&arguments))
+            Err(Reply { is_success: false, stdout: String::new(), stderr }.error(&arguments))
         }
     }
 }
 
 impl Reply {
-    pub fn trouble(&self, arguments: &[&str]) -> Trouble {
+    pub fn error(&self, arguments: &[&str]) -> TrialError {
         let said = self.stderr.lines().rev().find(|line| !line.trim().is_empty()).unwrap_or("it failed");
         let remedy = if said.contains("quota") {
             "make room in the namespace's quota, or use another namespace"
@@ -122,7 +121,7 @@ impl Reply {
         } else {
             "check the context and the cluster with `kubectl`"
         };
-        Trouble::Cluster { problem: format!("{} failed: {said}", title(arguments)), remedy }
+        TrialError::Cluster { problem: format!("{} failed: {said}", title(arguments)), remedy }
     }
 }
 
@@ -130,8 +129,8 @@ fn title(arguments: &[&str]) -> String {
     format!("`kubectl {}`", arguments.first().unwrap_or(&""))
 }
 
-fn silence(arguments: &[&str]) -> Trouble {
-    Trouble::Cluster {
+fn silence(arguments: &[&str]) -> TrialError {
+    TrialError::Cluster {
         problem: format!("{} gave no answer in {} seconds", title(arguments), PATIENCE.as_secs()),
         remedy: "check that the cluster is up, and that you are logged in to it",
     }
@@ -171,4 +170,10 @@ fn knock(port: u16) -> io::Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(10)))?;
     _ = stream.shutdown(Shutdown::Write).and_then(|()| stream.read(&mut [0]));
     Ok(())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TrialError {
+    Interrupted,
+    Cluster { problem: String, remedy: &'static str },
 }

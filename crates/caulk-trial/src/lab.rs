@@ -6,20 +6,20 @@ use std::time::{Duration, Instant};
 use caulk_yaml::{Path, Value, words};
 
 use crate::cluster::TestCluster;
-use crate::look::{self, LOOK, SURVEY};
+use crate::kubectl::TrialError;
+use crate::look::{LOOK, SURVEY};
 use crate::render::Render;
 use crate::scratch::{Content, ImagePath};
 use crate::search::{Lab, Observation, PodFailure, Survey};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::specimen::Specimen;
-use crate::trouble::Trouble;
+use crate::subject::Subject;
 use crate::watch::{Symptom, Timing, Watch};
-use crate::{clues, pod, rule, status};
+use crate::{clues, look, pod, rule, status};
 
 /// A pod has had its turn.
 pub struct Turn<'a> {
-    pub specimen: &'a Specimen,
+    pub subject: &'a Subject,
     /// What it was given.
     pub pod: String,
     pub result: String,
@@ -37,7 +37,7 @@ pub struct Trials<'a> {
 
 pub struct RealLab<'a> {
     trials: &'a Trials<'a>,
-    specimen: &'a Specimen,
+    subject: &'a Subject,
     /// The ports that the control opened, and how long it took to.
     ports: BTreeSet<u16>,
     took: Duration,
@@ -49,10 +49,10 @@ pub struct RealLab<'a> {
 }
 
 impl<'a> RealLab<'a> {
-    pub fn new(trials: &'a Trials<'a>, specimen: &'a Specimen) -> Self {
+    pub fn new(trials: &'a Trials<'a>, subject: &'a Subject) -> Self {
         Self {
             trials,
-            specimen,
+            subject,
             ports: BTreeSet::new(),
             took: Duration::ZERO,
             usual_logs: Vec::new(),
@@ -62,8 +62,8 @@ impl<'a> RealLab<'a> {
         }
     }
 
-    fn start(&self, pod: &Value) -> Result<Watch<'a>, Trouble> {
-        Watch::start(self.trials.cluster, &self.specimen.resource.name, pod, self.trials.timing)
+    fn start(&self, pod: &Value) -> Result<Watch<'a>, TrialError> {
+        Watch::start(self.trials.cluster, &self.subject.resource.name, pod, self.trials.timing)
     }
 
     /// A pod that hangs needn't cost the whole timeout, once the control has shown how long a start takes.
@@ -72,12 +72,12 @@ impl<'a> RealLab<'a> {
     }
 
     fn tell(&self, pod: String, result: &str, is_good: bool) {
-        (self.trials.listener)(Turn { specimen: self.specimen, pod, result: result.into(), is_good });
+        (self.trials.listener)(Turn { subject: self.subject, pod, result: result.into(), is_good });
     }
 
-    fn logs(&self, watch: &Watch<'_>) -> Result<Vec<String>, Trouble> {
+    fn logs(&self, watch: &Watch<'_>) -> Result<Vec<String>, TrialError> {
         let mut logs = Vec::new();
-        for member in &self.specimen.members {
+        for member in &self.subject.members {
             let has_log = status::container(&watch.status, &member.name).is_some_and(status::has_run);
             logs.push(if has_log { watch.pod.log(&member.name)? } else { String::new() });
         }
@@ -85,7 +85,7 @@ impl<'a> RealLab<'a> {
     }
 
     fn observation(&self, symptom: Option<Symptom>, logs: &[String]) -> Observation {
-        let members = &self.specimen.members;
+        let members = &self.subject.members;
         let usual = |at: usize| self.usual_logs.get(at).map_or("", String::as_str);
         let mut logs: Vec<_> = logs.iter().enumerate().map(|(at, log)| clues::unusual(log, usual(at))).collect();
         let symptom = symptom.or_else(|| self.symptom_in_logs(&logs));
@@ -112,19 +112,19 @@ impl<'a> RealLab<'a> {
             return None;
         }
         // A pod with no port and no probe can show only in its log that it doesn't work.
-        let has_only_its_log = self.ports.is_empty() && !self.specimen.has_readiness_probe;
+        let has_only_its_log = self.ports.is_empty() && !self.subject.has_readiness_probe;
         let (is_symptom, what): (fn(&str) -> bool, _) = if has_only_its_log {
             (clues::is_denial, "stayed up, but logged a denial")
         } else {
             (clues::is_fatal_denial, "stayed up, but logged a fatal error")
         };
         let at = logs.iter().position(|log| log.iter().any(|line| is_symptom(line)))?;
-        Some(Symptom { container: Some(self.specimen.members[at].name.to_string()), what: what.into(), message: None })
+        Some(Symptom { container: Some(self.subject.members[at].name.to_string()), what: what.into(), message: None })
     }
 
     /// Asks each running container of the control about itself. A user who may not `exec` gets fewer candidates.
     fn survey_control(&mut self, watch: &Watch<'_>) {
-        for (at, member) in self.specimen.members.iter().enumerate().filter(|(_, member)| member.is_on_trial) {
+        for (at, member) in self.subject.members.iter().enumerate().filter(|(_, member)| member.is_on_trial) {
             let container = format!("--container={}", member.name);
             let exec = ["exec", &watch.pod.name, &container, "--", "sh", "-c", SURVEY];
             let Ok(reply) = self.trials.cluster.kubectl.call(&exec, String::new()) else { continue };
@@ -137,12 +137,12 @@ impl<'a> RealLab<'a> {
     }
 
     /// Runs a script in a fresh container of an image, where nothing has been written yet.
-    fn ask_image(&mut self, at: usize, script: &str, arguments: &[&str]) -> Result<Option<String>, Trouble> {
+    fn ask_image(&mut self, at: usize, script: &str, arguments: &[&str]) -> Result<Option<String>, TrialError> {
         if self.without_shell.contains(&at) {
             return Ok(None);
         }
-        let member = &self.specimen.members[at];
-        let mut watch = self.start(&pod::for_script(&self.specimen.control, &member.container, script, arguments))?;
+        let member = &self.subject.members[at];
+        let mut watch = self.start(&pod::for_script(&self.subject.control, &member.container, script, arguments))?;
         while !watch.poll()?.has_failed() && watch.pod.created.elapsed() < self.trials.timing.lifetime() / 2 {}
         let code = |container: &Value| container["state"]["terminated"]["exitCode"].as_int();
         if status::container(&watch.status, &member.name).and_then(code) != Some(0) {
@@ -154,9 +154,9 @@ impl<'a> RealLab<'a> {
 }
 
 impl Lab for RealLab<'_> {
-    fn control(&mut self) -> Result<Observation, Trouble> {
-        let mut watch = self.start(&self.specimen.control)?;
-        let symptom = watch.learn(&self.specimen.service_ports, self.specimen.has_readiness_probe)?;
+    fn control(&mut self) -> Result<Observation, TrialError> {
+        let mut watch = self.start(&self.subject.control)?;
+        let symptom = watch.learn(&self.subject.service_ports, self.subject.has_readiness_probe)?;
         let logs = self.logs(&watch)?;
         let observation = self.observation(symptom, &logs);
         self.tell("as rendered".into(), observation.in_brief(), observation.failure.is_none());
@@ -168,10 +168,10 @@ impl Lab for RealLab<'_> {
     }
 
     /// The kubelet is the judge, since it comes by the pod's address. Each guess becomes a quick readiness probe of the control.
-    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, Trouble> {
-        let mut pod = self.specimen.control.clone();
+    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, TrialError> {
+        let mut pod = self.subject.control.clone();
         let mut waiting = Vec::new();
-        for (at, member) in self.specimen.members.iter().enumerate() {
+        for (at, member) in self.subject.members.iter().enumerate() {
             if let Some((guess, path)) = member.guess.as_ref().zip(path_of(&pod, &member.name)) {
                 pod.put(&path.key("readinessProbe"), guess.as_quick_probe());
                 waiting.push((at, member, guess));
@@ -205,16 +205,16 @@ impl Lab for RealLab<'_> {
         Ok(refuted)
     }
 
-    fn survey(&mut self, container: usize) -> Result<Survey, Trouble> {
+    fn survey(&mut self, container: usize) -> Result<Survey, TrialError> {
         if let Some(survey) = self.surveys.remove(&container) {
             return Ok(survey);
         }
-        let is_locked = self.specimen.members[container].image_uid.is_some();
+        let is_locked = self.subject.members[container].image_uid.is_some();
         let answer = if is_locked { None } else { self.ask_image(container, SURVEY, &[])? };
         Ok(answer.as_deref().and_then(look::read_survey).unwrap_or_default())
     }
 
-    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, Trouble> {
+    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, TrialError> {
         let key = |path: &str| (container, path.to_owned());
         let new: Vec<_> = paths.iter().copied().filter(|path| !self.places.contains_key(&key(path))).collect();
         if !new.is_empty() {
@@ -231,8 +231,8 @@ impl Lab for RealLab<'_> {
         Ok(paths.iter().map(|path| self.places.get(&key(path)).cloned()).collect())
     }
 
-    fn run(&mut self, settings: &Settings) -> Result<Observation, Trouble> {
-        let observation = match rule::find(self.trials.render, self.specimen, settings) {
+    fn run(&mut self, settings: &Settings) -> Result<Observation, TrialError> {
+        let observation = match rule::find(self.trials.render, self.subject, settings) {
             Ok(candidate) => {
                 let mut watch = self.start(&candidate.pod)?;
                 let symptom = watch.verify(&self.ports, self.patience() + probe_delay(&candidate.pod))?;
@@ -243,7 +243,7 @@ impl Lab for RealLab<'_> {
                 Observation { failure: Some(failure), logs: Vec::new() }
             }
         };
-        self.tell(settings.describe(self.specimen), observation.in_brief(), observation.failure.is_none());
+        self.tell(settings.describe(self.subject), observation.in_brief(), observation.failure.is_none());
         Ok(observation)
     }
 }

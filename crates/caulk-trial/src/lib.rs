@@ -17,22 +17,21 @@ mod search;
 mod secrets;
 pub mod select;
 mod settings;
-mod specimen;
 mod status;
-mod trouble;
+mod subject;
 mod watch;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use caulk_yaml::parallel;
 pub use cluster::TestCluster;
+pub use kubectl::TrialError;
 pub use lab::{Trials, Turn};
 pub use pod::LABEL;
 use proposal::Verdict;
 pub use render::Render;
 pub use secrets::Secrets;
-pub use specimen::Specimen;
-pub use trouble::Trouble;
+pub use subject::Subject;
 pub use watch::Timing;
 
 /// Each workload has one pod at a time.
@@ -42,20 +41,15 @@ impl Trials<'_> {
     /// Tries the workloads side by side, and calls `tick` now and then with the number that are done.
     ///
     /// It leaves pods that are being deleted, and after an interrupt some that aren't: call [`TestCluster::delete_all`] next.
-    pub fn run(&self, specimens: &[Specimen], mut tick: impl FnMut(usize)) -> Vec<Verdict> {
-        let verdicts = vec![OnceLock::new(); specimens.len()];
-        let next = AtomicUsize::new(0);
-        let work = || {
-            loop {
-                let at = next.fetch_add(1, Ordering::Relaxed);
-                let Some(specimen) = specimens.get(at) else { break };
-                let conclusion = search::search(specimen, &mut lab::RealLab::new(self, specimen));
-                verdicts[at].get_or_init(|| Verdict::of(conclusion, specimen, self.render, self.secrets));
-            }
+    pub fn run(&self, subjects: &[Subject], mut tick: impl FnMut(usize)) -> Vec<Verdict> {
+        let verdicts = vec![OnceLock::new(); subjects.len()];
+        let work = |(subject, verdict): (&Subject, &OnceLock<Verdict>)| {
+            let conclusion = search::search(subject, &mut lab::RealLab::new(self, subject));
+            verdict.get_or_init(|| Verdict::of(conclusion, subject, self.render, self.secrets));
         };
         std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..specimens.len().min(MOST_AT_ONCE)).map(|_| scope.spawn(work)).collect();
-            while !workers.iter().all(|worker| worker.is_finished()) && self.cluster.pause().is_ok() {
+            let workers = scope.spawn(|| parallel::on_threads(MOST_AT_ONCE, subjects.iter().zip(&verdicts), work));
+            while !workers.is_finished() && self.cluster.pause().is_ok() {
                 tick(verdicts.iter().filter_map(OnceLock::get).count());
             }
         });

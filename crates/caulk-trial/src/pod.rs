@@ -3,7 +3,7 @@
 use caulk_k8s::{Role, Workload, names, resource};
 use caulk_yaml::{Path, Value, map};
 
-use crate::specimen::is_storage;
+use crate::subject::is_storage;
 
 /// The only label of a trial pod, so that nothing selects it. Its value tells one run's pods from another's.
 pub const LABEL: &str = "caulk.dev/trial";

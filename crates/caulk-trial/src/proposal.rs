@@ -4,12 +4,12 @@ use caulk_k8s::Resource;
 use caulk_k8s::pod_security::Level;
 use caulk_yaml::words;
 
+use crate::kubectl::TrialError;
 use crate::render::{Render, policy_opening, rule_text};
 use crate::rule;
 use crate::search::{Conclusion, PodFailure, Proof};
 use crate::secrets::Secrets;
-use crate::specimen::Specimen;
-use crate::trouble::Trouble;
+use crate::subject::Subject;
 
 pub const LIMITS: &str = "A trial shows that a pod starts and serves. It can't show later code paths, such as a reload, a \
     backup or a rare request, nor that the user may read and write the files on an existing volume.";
@@ -54,23 +54,23 @@ impl Verdict {
     }
 
     pub(super) fn of(
-        found: Result<Conclusion, Trouble>,
-        specimen: &Specimen,
+        found: Result<Conclusion, TrialError>,
+        subject: &Subject,
         render: Render<'_>,
         secrets: &Secrets,
     ) -> Self {
         match found {
-            Ok(Conclusion::Proven(proof)) => match Proposal::of(&proof, specimen, render, secrets) {
+            Ok(Conclusion::Proven(proof)) => match Proposal::of(&proof, subject, render, secrets) {
                 Ok(proposal) => Self::Proven(proposal),
                 Err(objection) => Self::Inconclusive(secrets.show(&objection)),
             },
             Ok(Conclusion::Inconclusive { reason, failure }) => {
                 Self::Inconclusive(format!("{reason}: {}", in_words(&failure, secrets)))
             }
-            Err(Trouble::Cluster { problem, remedy }) => {
+            Err(TrialError::Cluster { problem, remedy }) => {
                 Self::NotTried(format!("{}; {remedy}", secrets.show(&problem)))
             }
-            Err(Trouble::Interrupted) => Self::NotTried("the run was interrupted".into()),
+            Err(TrialError::Interrupted) => Self::NotTried("the run was interrupted".into()),
         }
     }
 }
@@ -81,10 +81,10 @@ fn in_words(failure: &PodFailure, secrets: &Secrets) -> String {
 }
 
 impl Proposal {
-    fn of(proof: &Proof, specimen: &Specimen, render: Render<'_>, secrets: &Secrets) -> Result<Self, String> {
-        let candidate = rule::find(render, specimen, &proof.settings)?;
+    fn of(proof: &Proof, subject: &Subject, render: Render<'_>, secrets: &Secrets) -> Result<Self, String> {
+        let candidate = rule::find(render, subject, &proof.settings)?;
         let who = |at: usize| {
-            if specimen.members.len() > 1 { format!(" for `{}`", specimen.members[at].name) } else { String::new() }
+            if subject.members.len() > 1 { format!(" for `{}`", subject.members[at].name) } else { String::new() }
         };
         let mut remarks = Vec::new();
         for (at, failure) in &proof.not_restricted {
@@ -97,13 +97,13 @@ impl Proposal {
             remarks.push(format!("a read-only root is out of reach{}: {}", who(*at), in_words(failure, secrets)));
         }
         for (at, reason) in &proof.refuted {
-            let port = specimen.members[*at].guess.as_ref().map_or(0, |guess| guess.port);
+            let port = subject.members[*at].guess.as_ref().map_or(0, |guess| guess.port);
             remarks.push(format!("the guessed probe of port {port} is refuted{}: {reason}", who(*at)));
         }
         if let Some((at, line)) = proof.caution() {
             remarks.push(format!("it serves, but unlike the control it logs{} “{}”", who(at), secrets.show(line)));
         }
-        if specimen.has_claim && specimen.members.iter().any(|member| member.is_on_trial) {
+        if subject.has_claim && subject.members.iter().any(|member| member.is_on_trial) {
             remarks.push(
                 "its claim was replaced by scratch space, which anybody may write; the real volume may need `fsGroup`, or \
                  another owner for its files"
@@ -113,18 +113,18 @@ impl Proposal {
 
         let mut attempts = vec!["as rendered: serves".to_owned()];
         let mut guesses = Guesses::NoneMade;
-        for (at, member) in specimen.members.iter().enumerate() {
+        for (at, member) in subject.members.iter().enumerate() {
             let Some(guess) = &member.guess else { continue };
             guesses = if proof.refuted.is_empty() { Guesses::AllProven } else { Guesses::SomeRefuted };
             let result = if proof.settings.refuted.contains(&at) { "fails" } else { "passes" };
             attempts.push(format!("guessed probe of port {}: {result}", guess.port));
         }
         for (settings, observation) in &proof.attempts {
-            attempts.push(format!("{}: {}", settings.describe(specimen), observation.in_brief()));
+            attempts.push(format!("{}: {}", settings.describe(subject), observation.in_brief()));
         }
         Ok(Self {
             level: candidate.level,
-            settings: proof.settings.describe(specimen),
+            settings: proof.settings.describe(subject),
             guesses,
             remarks,
             attempts,
@@ -134,19 +134,19 @@ impl Proposal {
 }
 
 /// The policy to layer last.
-pub fn policy(specimens: &[Specimen], verdicts: &[Verdict], left_out: &[(Resource, String)]) -> String {
+pub fn policy(subjects: &[Subject], verdicts: &[Verdict], left_out: &[(Resource, String)]) -> String {
     let mut text = comment(0, "", "What `caulk try` saw work. Layer it last, over the policy that it was tried with.");
     text += &comment(0, "", LIMITS);
     let mut rules = Vec::new();
     let mut others = Vec::new();
-    for (specimen, verdict) in specimens.iter().zip(verdicts) {
+    for (subject, verdict) in subjects.iter().zip(verdicts) {
         if let Verdict::Proven(proposal) = verdict {
-            let mut rule = comment(4, "", &format!("Tried for {}:", specimen.resource));
+            let mut rule = comment(4, "", &format!("Tried for {}:", subject.resource));
             rule.extend(proposal.attempts.iter().map(|attempt| comment(4, "- ", attempt)));
             rule.extend(proposal.remarks.iter().map(|remark| comment(4, "", &format!("Note: {remark}."))));
             rules.push(rule + &proposal.rule);
         }
-        others.extend(verdict.why_unproven(&specimen.resource));
+        others.extend(verdict.why_unproven(&subject.resource));
     }
     others.extend(left_out.iter().map(|(resource, reason)| format!("{resource} is left out: {reason}")));
     if !others.is_empty() {

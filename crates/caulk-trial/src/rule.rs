@@ -10,7 +10,7 @@ use crate::pod;
 use crate::render::Render;
 use crate::select::container_named;
 use crate::settings::{ContainerSettings, Grade, Settings};
-use crate::specimen::{Member, Specimen};
+use crate::subject::{Member, Subject};
 
 const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
 const READ_ONLY: &str = "readOnlyRootFilesystem";
@@ -36,8 +36,8 @@ enum Wording {
 }
 
 /// The error is the policy's objection to the rule.
-pub fn find(render: Render<'_>, specimen: &Specimen, settings: &Settings) -> Result<TrialRule, String> {
-    let on_trial = || specimen.members.iter().zip(&settings.containers).filter(|(member, _)| member.is_on_trial);
+pub fn find(render: Render<'_>, subject: &Subject, settings: &Settings) -> Result<TrialRule, String> {
+    let on_trial = || subject.members.iter().zip(&settings.containers).filter(|(member, _)| member.is_on_trial);
     let may_be_restricted = on_trial().all(|(_, container)| container.grade == Grade::Restricted);
     let mut wordings = Vec::new();
     if may_be_restricted {
@@ -45,8 +45,8 @@ pub fn find(render: Render<'_>, specimen: &Specimen, settings: &Settings) -> Res
     }
     wordings.push(Wording::Spelled(Level::Baseline));
     for wording in wordings {
-        let rule = Writer { specimen, settings, wording }.rule();
-        let read = |run: &Run<'_>| candidate(run, rule.clone(), specimen, settings, wording);
+        let rule = Writer { subject, settings, wording }.rule();
+        let read = |run: &Run<'_>| candidate(run, rule.clone(), subject, settings, wording);
         if let Some(candidate) = render.with_rule(&rule, read).map_err(|error| error.to_string())?? {
             return Ok(candidate);
         }
@@ -58,21 +58,21 @@ pub fn find(render: Render<'_>, specimen: &Specimen, settings: &Settings) -> Res
 fn candidate(
     run: &Run<'_>,
     mut rule: Value,
-    specimen: &Specimen,
+    subject: &Subject,
     settings: &Settings,
     wording: Wording,
 ) -> Result<Option<TrialRule>, String> {
-    let Some(workload) = run.release.workloads_in(specimen.id, &run.release.objects[specimen.id].value).next() else {
+    let Some(workload) = run.release.workloads_in(subject.id, &run.release.objects[subject.id].value).next() else {
         return Ok(None);
     };
     let level = level_of(&workload, run.release.cluster.version());
-    let is_for_security = specimen.members.iter().any(|member| member.is_on_trial);
+    let is_for_security = subject.members.iter().any(|member| member.is_on_trial);
     let misses_level =
         is_for_security && wording != Wording::Spelled(Level::Baseline) && level != Some(Level::Restricted);
-    if misses_level || !has_settings(&workload, specimen, settings) {
+    if misses_level || !has_settings(&workload, subject, settings) {
         return Ok(None);
     }
-    let findings = || run.report.findings.iter().filter(|finding| finding.object() == Some(specimen.id));
+    let findings = || run.report.findings.iter().filter(|finding| finding.object() == Some(subject.id));
     let objection = findings().find(|it| it.severity == Severity::Error && it.id != Id::PodSecurityViolation);
     if let Some(objection) = objection {
         return Err(objection.message.to_string());
@@ -85,7 +85,7 @@ fn candidate(
     Ok(Some(TrialRule { rule, pod: pod::of(&workload), level }))
 }
 
-fn has_settings(workload: &Workload<'_>, specimen: &Specimen, settings: &Settings) -> bool {
+fn has_settings(workload: &Workload<'_>, subject: &Subject, settings: &Settings) -> bool {
     let has_its_own = |(member, wanted): (&Member, &ContainerSettings)| {
         let Some(container) = container_named(workload, &member.name) else { return false };
         let mounts = container.value["volumeMounts"].items();
@@ -94,18 +94,18 @@ fn has_settings(workload: &Workload<'_>, specimen: &Specimen, settings: &Setting
             && wanted.scratch.iter().all(is_mounted)
     };
     let has_sysctl = workload.security()["sysctls"].items().iter().any(|sysctl| sysctl["name"].str() == LOW_PORTS);
-    specimen.members.iter().zip(&settings.containers).all(has_its_own) && (has_sysctl || !settings.opens_low_ports())
+    subject.members.iter().zip(&settings.containers).all(has_its_own) && (has_sysctl || !settings.opens_low_ports())
 }
 
 struct Writer<'a> {
-    specimen: &'a Specimen,
+    subject: &'a Subject,
     settings: &'a Settings,
     wording: Wording,
 }
 
 impl Writer<'_> {
     fn members(&self) -> impl Iterator<Item = (&Member, &ContainerSettings)> {
-        self.specimen.members.iter().zip(&self.settings.containers)
+        self.subject.members.iter().zip(&self.settings.containers)
     }
 
     fn is_spelled(&self) -> bool {
@@ -141,17 +141,17 @@ impl Writer<'_> {
 
     /// `lowPorts` acts only on a port that the manifest shows.
     fn has_low_ports_key(&self) -> bool {
-        self.settings.opens_low_ports() && self.specimen.declares_low_port && !self.is_spelled()
+        self.settings.opens_low_ports() && self.subject.declares_low_port && !self.is_spelled()
     }
 
     fn rule(&self) -> Value {
-        let images = self.specimen.members.iter().map(|member| (member.name.clone(), member.image.clone().into()));
+        let images = self.subject.members.iter().map(|member| (member.name.clone(), member.image.clone().into()));
         let spec = self.pod_spec();
         let has_proven_guesses =
             self.settings.refuted.is_empty() && self.members().any(|(member, _)| member.guess.is_some());
         map! {
-            "name" => format!("{} as tried", self.specimen.resource.name),
-            "target" => &self.specimen.target,
+            "name" => format!("{} as tried", self.subject.resource.name),
+            "target" => &self.subject.target,
             "triedWith" => Value::of_set_entries(images),
             "podSecurity" => self.members().any(|(member, _)| member.is_on_trial).then(|| self.pod_security()),
             "podTemplate" => spec.has_children().then(|| map! {"spec" => spec}),
@@ -173,7 +173,7 @@ impl Writer<'_> {
 
     fn pod_spec(&self) -> Value {
         let mut spec = map! {};
-        let own = self.specimen.sysctls.items();
+        let own = self.subject.sysctls.items();
         let is_open_already = own.iter().any(|sysctl| sysctl["name"].str() == LOW_PORTS);
         if self.settings.opens_low_ports() && !self.has_low_ports_key() && !is_open_already {
             let sysctls = own.iter().cloned().chain([map! {"name" => LOW_PORTS, "value" => "0"}]);

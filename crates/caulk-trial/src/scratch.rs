@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use caulk_k8s::names::is_within;
 
 use crate::clues::Denied;
-use crate::specimen::{Member, Mount};
+use crate::subject::{Member, Mount};
 
 /// Folders that are for passing files by definition.
 const TEMPORARY: [&str; 2] = ["/tmp", "/run"];

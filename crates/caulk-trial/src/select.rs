@@ -7,19 +7,21 @@ use std::time::Duration;
 use caulk_engine::error::Error;
 use caulk_engine::host::Run;
 use caulk_engine::report::Id;
-use caulk_engine::rules::{self, Rule};
+use caulk_engine::rules::Rule;
 use caulk_engine::surroundings::{LockedImage, Surroundings};
-use caulk_engine::targeting::{self, Pods};
+use caulk_engine::targeting::Pods;
+use caulk_engine::{rules, targeting};
 use caulk_k8s::pod_security::{Control, FailedCheck, HOST_NAMESPACES, Level, Standard};
 use caulk_k8s::{Container, Labels, PROBES, Resource, Role, Workload, resource};
 use caulk_yaml::{NULL, Value, map};
 
-use crate::pod::{self, LABEL};
+use crate::pod;
+use crate::pod::LABEL;
 use crate::render::Render;
-use crate::specimen::{Guess, Member, Mount, Specimen, is_storage};
+use crate::subject::{Guess, Member, Mount, Subject, is_storage};
 
 pub struct Selection {
-    pub specimens: Vec<Specimen>,
+    pub subjects: Vec<Subject>,
     /// Each with the reason.
     pub left_out: Vec<(Resource, String)>,
 }
@@ -34,10 +36,10 @@ pub fn select(render: Render<'_>, run: &Run<'_>, namespace: &str) -> Result<Sele
     let with_guesses = render.with_rule(&as_if_proven, objects)?;
     let (with_guesses, without_guesses) = (&with_guesses, &without_guesses);
     let picker = Picker { render, run, surroundings: &surroundings, namespace, with_guesses, without_guesses };
-    let mut selection = Selection { specimens: Vec::new(), left_out: Vec::new() };
+    let mut selection = Selection { subjects: Vec::new(), left_out: Vec::new() };
     for workload in surroundings.workloads().iter().filter(|workload| run.release.is_top_level(workload)) {
         match picker.choose(workload)? {
-            Pick::Try(specimen) => selection.specimens.push(*specimen),
+            Pick::Try(subject) => selection.subjects.push(*subject),
             Pick::LeaveOut(reason) => selection.left_out.push((workload.resource(), reason)),
         }
     }
@@ -57,7 +59,7 @@ pub fn adopter(run: &Run<'_>) -> Option<Resource> {
 }
 
 enum Pick {
-    Try(Box<Specimen>),
+    Try(Box<Subject>),
     /// With the reason.
     LeaveOut(String),
 }
@@ -148,7 +150,7 @@ impl Picker<'_> {
         let mut ports =
             mended.containers().flat_map(Container::ports).filter_map(|port| port["containerPort"].as_int());
         let has_probe = |it: Container<'_>| it.value["readinessProbe"].or(&it.value["startupProbe"]).has_children();
-        Ok(Pick::Try(Box::new(Specimen {
+        Ok(Pick::Try(Box::new(Subject {
             id: mended.id,
             resource: mended.resource(),
             control: pod::of(&with_images_of(&original, mended)),

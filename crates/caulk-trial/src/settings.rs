@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use caulk_yaml::words;
 
-use crate::specimen::Specimen;
+use crate::subject::Subject;
 
 /// How far a container is hardened, the tightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl ContainerSettings {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// In the order of [`Specimen::members`].
+    /// In the order of [`Subject::members`].
     pub containers: Vec<ContainerSettings>,
     /// Whether the pod binds a port below 1024.
     pub binds_low_port: bool,
@@ -73,11 +73,11 @@ impl Settings {
     }
 
     /// In a few words, for a person.
-    pub fn describe(&self, specimen: &Specimen) -> String {
+    pub fn describe(&self, subject: &Subject) -> String {
         let mut parts = Vec::new();
-        for (member, settings) in specimen.members.iter().zip(&self.containers).filter(|(member, _)| member.is_on_trial)
+        for (member, settings) in subject.members.iter().zip(&self.containers).filter(|(member, _)| member.is_on_trial)
         {
-            let name = if specimen.members.len() > 1 { format!("{}: ", member.name) } else { String::new() };
+            let name = if subject.members.len() > 1 { format!("{}: ", member.name) } else { String::new() };
             parts.push(name + &settings.describe());
         }
         let text = if parts.is_empty() { "the policy as it is".into() } else { parts.join("; ") };

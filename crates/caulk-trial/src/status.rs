@@ -2,7 +2,7 @@
 
 use caulk_yaml::Value;
 
-use crate::trouble::Trouble;
+use crate::kubectl::TrialError;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum PodState {
@@ -39,12 +39,12 @@ pub fn is_unschedulable(status: &Value) -> bool {
     condition(status, "PodScheduled").is_some_and(|scheduled| scheduled["status"].str() == "False")
 }
 
-pub fn read(status: &Value) -> Result<PodState, Trouble> {
+pub fn read(status: &Value) -> Result<PodState, TrialError> {
     // Only the node gives the pod as a whole a reason: it refused it, or evicted it.
     if status["phase"].str() == "Failed" && status["reason"].is_set() {
         let problem =
             format!("the node stopped its trial pod: {}: {}", status["reason"].str(), status["message"].str());
-        return Err(Trouble::Cluster { problem, remedy: "check the node with `kubectl describe node`" });
+        return Err(TrialError::Cluster { problem, remedy: "check the node with `kubectl describe node`" });
     }
     let mut cause = condition(status, "PodScheduled").and_then(|scheduled| text(&scheduled["message"]));
     let inits = status["initContainerStatuses"].items().len();
@@ -80,17 +80,17 @@ pub fn read(status: &Value) -> Result<PodState, Trouble> {
 }
 
 /// Whether a container that waits will never start, through its own settings.
-fn is_refused(waiting: &Value) -> Result<bool, Trouble> {
+fn is_refused(waiting: &Value) -> Result<bool, TrialError> {
     let message = waiting["message"].str();
-    let trouble = |what: &str, remedy| Err(Trouble::Cluster { problem: format!("{what}: {message}"), remedy });
+    let error = |what: &str, remedy| Err(TrialError::Cluster { problem: format!("{what}: {message}"), remedy });
     let is_passing = ["QPS exceeded", "Back-off pulling", "failed to sync", "deadline exceeded", "is reserved for"];
     match waiting["reason"].str() {
         _ if is_passing.iter().any(|phrase| message.contains(phrase)) && !message.contains("not found") => Ok(false),
         "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
-            trouble("its image can't be pulled", "check the image's name, the pull secrets and the policy's mirrors")
+            error("its image can't be pulled", "check the image's name, the pull secrets and the policy's mirrors")
         }
         "CreateContainerConfigError" if !message.contains("runAsNonRoot") && !message.contains("non-root") => {
-            trouble("it needs something that the namespace lacks", INSTALL_FIRST)
+            error("it needs something that the namespace lacks", INSTALL_FIRST)
         }
         "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => Ok(true),
         _ => Ok(false),
@@ -107,11 +107,11 @@ fn text(value: &Value) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn state(yaml: &str) -> Result<PodState, Trouble> {
+    fn state(yaml: &str) -> Result<PodState, TrialError> {
         read(&serde_yaml::from_str(yaml).unwrap())
     }
 
-    fn waiting(reason: &str, message: &str) -> Result<PodState, Trouble> {
+    fn waiting(reason: &str, message: &str) -> Result<PodState, TrialError> {
         state(&format!(
             "containerStatuses: [{{name: a, state: {{waiting: {{reason: {reason}, message: '{message}'}}}}}}]"
         ))

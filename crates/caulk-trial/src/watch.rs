@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use caulk_yaml::Value;
 
 use crate::cluster::{Running, TestCluster};
+use crate::kubectl::TrialError;
 use crate::status::{self, PodState};
-use crate::trouble::Trouble;
 
 #[derive(Clone, Copy)]
 pub struct Timing {
@@ -32,12 +32,12 @@ pub struct Symptom {
 }
 
 /// A pod that is past starting.
-pub enum Sighting {
+pub enum Observation {
     Running { is_ready: bool },
     Failed(Symptom),
 }
 
-impl Sighting {
+impl Observation {
     pub fn has_failed(&self) -> bool {
         matches!(self, Self::Failed(_))
     }
@@ -56,22 +56,22 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn start(cluster: &'a TestCluster, workload: &str, pod: &Value, timing: Timing) -> Result<Self, Trouble> {
+    pub fn start(cluster: &'a TestCluster, workload: &str, pod: &Value, timing: Timing) -> Result<Self, TrialError> {
         let pod = cluster.start(workload, pod, timing.lifetime())?;
         Ok(Self { cluster, pod, timing, status: Value::Null, open: BTreeSet::new(), took: Duration::ZERO })
     }
 
     /// Waits for the next status in which the pod runs or has failed.
-    pub fn poll(&mut self) -> Result<Sighting, Trouble> {
+    pub fn poll(&mut self) -> Result<Observation, TrialError> {
         /// Only events tell of a volume that can't be mounted, and they cost a call.
         const POLLS_BETWEEN_EVENTS: usize = 10;
         let mut since = self.pod.created;
         for polls in 1.. {
             self.status = self.pod.next_status()?;
             let cause = match status::read(&self.status)? {
-                PodState::Running { is_ready } => return Ok(Sighting::Running { is_ready }),
+                PodState::Running { is_ready } => return Ok(Observation::Running { is_ready }),
                 PodState::Failed { container, what, message } => {
-                    return Ok(Sighting::Failed(Symptom { container: Some(container), what, message }));
+                    return Ok(Observation::Failed(Symptom { container: Some(container), what, message }));
                 }
                 PodState::Starting(cause) => cause,
             };
@@ -84,24 +84,24 @@ impl<'a> Watch<'a> {
             let warning = if is_late || polls % POLLS_BETWEEN_EVENTS == 0 { self.pod.warning() } else { None };
             if let Some(missing) = warning.as_ref().filter(|warning| warning.ends_with("not found")) {
                 let problem = format!("it needs something that the namespace lacks: {missing}");
-                return Err(Trouble::Cluster { problem, remedy: status::INSTALL_FIRST });
+                return Err(TrialError::Cluster { problem, remedy: status::INSTALL_FIRST });
             }
             if is_late {
-                return self.give_up(cause.or(warning)).map(Sighting::Failed);
+                return self.give_up(cause.or(warning)).map(Observation::Failed);
             }
         }
-        Err(Trouble::Interrupted)
+        Err(TrialError::Interrupted)
     }
 
     /// An init container that never ends is the pod's fault. Anything else that keeps it from starting is the cluster's.
-    fn give_up(&self, cause: Option<String>) -> Result<Symptom, Trouble> {
+    fn give_up(&self, cause: Option<String>) -> Result<Symptom, TrialError> {
         let inits = self.status["initContainerStatuses"].items();
         let stuck = inits.iter().find(|init| init["state"]["running"].is_set() && !init["ready"].is_true());
         match stuck {
             Some(init) => {
                 Ok(Symptom { container: Some(init["name"].str().into()), what: "never finished".into(), message: None })
             }
-            None => Err(Trouble::Cluster {
+            None => Err(TrialError::Cluster {
                 problem: format!(
                     "its trial pod didn't start in time: {}",
                     cause.as_deref().unwrap_or("no cause is given")
@@ -111,7 +111,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn knock(&mut self, ports: &BTreeSet<u16>) -> Result<bool, Trouble> {
+    fn knock(&mut self, ports: &BTreeSet<u16>) -> Result<bool, TrialError> {
         let mut is_any_new = false;
         for &port in ports {
             if !self.open.contains(&port) && self.cluster.kubectl.accepts(&self.pod.name, port)? {
@@ -125,12 +125,12 @@ impl<'a> Watch<'a> {
     ///
     /// A port may be declared and never bound. So once the pod shows that it is up, by a probe or by one port, the rest get
     /// only the settling time.
-    pub fn learn(&mut self, ports: &BTreeSet<u16>, has_probe: bool) -> Result<Option<Symptom>, Trouble> {
+    pub fn learn(&mut self, ports: &BTreeSet<u16>, has_probe: bool) -> Result<Option<Symptom>, TrialError> {
         let (mut began, mut calm_since) = (None, None);
         loop {
             let is_ready = match self.poll()? {
-                Sighting::Running { is_ready } => is_ready,
-                Sighting::Failed(symptom) => return Ok(Some(symptom)),
+                Observation::Running { is_ready } => is_ready,
+                Observation::Failed(symptom) => return Ok(Some(symptom)),
             };
             let waited = began.get_or_insert_with(Instant::now).elapsed();
             let has_settled = calm_since.is_some_and(|since: Instant| since.elapsed() >= self.timing.settle);
@@ -148,12 +148,12 @@ impl<'a> Watch<'a> {
     }
 
     /// For a candidate: it must be ready and open all of `ports` within `patience`, and still be so after the settling time.
-    pub fn verify(&mut self, ports: &BTreeSet<u16>, patience: Duration) -> Result<Option<Symptom>, Trouble> {
+    pub fn verify(&mut self, ports: &BTreeSet<u16>, patience: Duration) -> Result<Option<Symptom>, TrialError> {
         let (mut began, mut calm_since) = (None, None);
         loop {
             let is_ready = match self.poll()? {
-                Sighting::Running { is_ready } => is_ready,
-                Sighting::Failed(symptom) => return Ok(Some(symptom)),
+                Observation::Running { is_ready } => is_ready,
+                Observation::Failed(symptom) => return Ok(Some(symptom)),
             };
             let is_late = began.get_or_insert_with(Instant::now).elapsed() > patience;
             let has_settled = calm_since.is_some_and(|since: Instant| since.elapsed() >= self.timing.settle);

@@ -1,9 +1,10 @@
 //! Spreads work over the cores, once there is enough of it to pay for starting threads.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, mpsc};
 
-use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelBridge, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// `None` where a limit on processes or memory allows no more threads. rayon's own pool would panic there.
@@ -83,4 +84,17 @@ where
     }
     let mut own = start();
     items.into_iter().map(|item| work(&mut own, item)).collect()
+}
+
+/// Like [`map`], for work that mostly waits, and so needs more threads than there are cores. Items start in their order.
+pub fn on_threads<T: Send, R: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = T, IntoIter: Send> + Send,
+    work: impl Fn(T) -> R + Sync + Send,
+) -> Vec<R> {
+    let Ok(pool) = ThreadPoolBuilder::new().num_threads(threads).build() else {
+        return items.into_iter().map(work).collect();
+    };
+    let numbered = items.into_iter().enumerate().par_bridge().map(|(at, item)| (at, work(item)));
+    pool.install(|| BTreeMap::from_iter(numbered.collect::<Vec<_>>())).into_values().collect()
 }

@@ -1,13 +1,15 @@
 //! The lock on disk.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
+use std::{fs, io};
 
 use caulk_engine::error::Error;
 use caulk_engine::limits::LOCK_BYTES;
-use caulk_engine::lock::{self, Entry, Known, Lock};
+use caulk_engine::lock;
+use caulk_engine::lock::{Entry, Known, Lock};
 use caulk_engine::report::Id;
 use caulk_k8s::Image;
 use caulk_yaml::Source;

@@ -1,28 +1,30 @@
 //! `caulk lock`: adds the images of some renders to the lock.
 
 mod file;
+mod flags;
 mod plan;
 mod summary;
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use caulk_engine::error::Error;
-use caulk_engine::lock::{self, Entry, Known};
+use caulk_engine::lock;
+use caulk_engine::lock::{Entry, Known};
 use caulk_engine::policy::{NamedLock, Policy};
 use caulk_engine::report::terminal::Detail;
 use caulk_engine::report::{Finding, Id};
 use caulk_k8s::Image;
 use caulk_registry::limits::ENTRY_BYTES;
-use caulk_registry::{ReadFailure, ReadProgress, Wanted};
+use caulk_registry::{Progress, ReadFailure, Wanted};
+use caulk_yaml::words;
+pub use flags::LockFlags;
 use plan::{LockPlan, UsedImage};
 
 use super::args::Options;
-use super::console::{self, Status};
-use super::inputs;
-use super::lock_flags::LockFlags;
+use super::console::Status;
+use super::{console, inputs};
 
 pub fn run(options: &Options, flags: &LockFlags) -> Result<Status, Error> {
     let given = options.policy()?;
@@ -77,25 +79,15 @@ fn lock_file(policy: &Policy) -> Result<PathBuf, Error> {
 }
 
 fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -> Vec<Result<Known, ReadFailure>> {
-    const TICK: Duration = Duration::from_millis(100);
-    const CLEAR_LINE: &str = "\r\x1b[K";
-    let progress = &ReadProgress::default();
-    let is_watched = io::stderr().is_terminal() && !console::is_quiet(options);
-    let (running, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        if is_watched && !wanted.is_empty() {
-            scope.spawn(move || {
-                loop {
-                    _ = io::stderr().write_all(format!("{CLEAR_LINE}{progress}").as_bytes());
-                    if ended.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
-                        break io::stderr().write_all(CLEAR_LINE.as_bytes());
-                    }
-                }
-            });
+    let bar = console::progress_bar("{spinner} reading {msg} {decimal_bytes} of {decimal_total_bytes}", options);
+    bar.set_message("manifests:");
+    bar.enable_steady_tick(Duration::from_millis(100));
+    caulk_registry::read(wanted, flags.plain_http.clone(), &|progress| match progress {
+        Progress::Starts { layers, bytes } => {
+            bar.set_length(bytes);
+            bar.set_message(format!("{}:", words::count(layers, "layer")));
         }
-        let results = caulk_registry::read(wanted, flags.plain_http.clone(), progress);
-        drop(running);
-        results
+        Progress::Received { bytes } => bar.inc(bytes),
     })
 }
 

@@ -12,8 +12,9 @@ use caulk_registry::Wanted;
 use caulk_yaml::words;
 use regex_lite::Regex;
 
-use super::file::{self, LockEntries};
-use crate::cli::lock_flags::LockFlags;
+use super::file;
+use super::file::LockEntries;
+use super::flags::LockFlags;
 
 /// An image that the renders use.
 pub struct UsedImage {

@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use caulk_engine::host::admission::{self, Endpoint};
+use caulk_engine::host::admission;
+use caulk_engine::host::admission::Endpoint;
 use caulk_engine::limits;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};

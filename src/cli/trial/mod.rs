@@ -1,9 +1,11 @@
 //! `caulk try`: shows what it will start, asks, runs the trials, and always deletes their pods.
 
-mod progress;
+mod flags;
+
 mod summary;
 
-use std::io::{self, BufRead, IsTerminal};
+use std::io;
+use std::io::{BufRead, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,17 +13,16 @@ use caulk_engine::error::Error;
 use caulk_engine::host::Run;
 use caulk_engine::report::{Id, Listing, Report, Severity};
 use caulk_k8s::resource;
-use caulk_trial::proposal::{self, Verdict};
-use caulk_trial::select::{self, Selection};
-use caulk_trial::{LABEL, Render, Secrets, TestCluster, Timing, Trials, Trouble};
+use caulk_trial::proposal::Verdict;
+use caulk_trial::select::Selection;
+use caulk_trial::{LABEL, Render, Secrets, TestCluster, Timing, TrialError, Trials, proposal, select};
 use caulk_yaml::{Text, words};
-use progress::TrialProgress;
+pub use flags::TryFlags;
 use signal_hook::consts::TERM_SIGNALS;
 
 use super::args::Options;
-use super::console::{self, Status};
-use super::try_flags::TryFlags;
-use super::{inputs, tty};
+use super::console::Status;
+use super::{console, inputs};
 
 pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     let (input, policy) = inputs::with_policy(&flags.paths, options)?;
@@ -37,22 +38,22 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
         return Err(Error::new(Id::TrialImpossible, message, "give it a selector that needs a label of its own"));
     }
     let secrets = Secrets::of(run.release.objects.iter().flat_map(|object| [&object.original, &object.value]));
-    let refuse = |trouble| match trouble {
-        Trouble::Cluster { problem, remedy } => Error::new(Id::TrialImpossible, secrets.show(&problem), remedy),
-        Trouble::Interrupted => Error::new(Id::TrialImpossible, "the run was interrupted", "run it again"),
+    let refuse = |error| match error {
+        TrialError::Cluster { problem, remedy } => Error::new(Id::TrialImpossible, secrets.show(&problem), remedy),
+        TrialError::Interrupted => Error::new(Id::TrialImpossible, "the run was interrupted", "run it again"),
     };
 
     let namespace = policy.cluster.namespace.clone().or_else(|| sole_namespace(&run));
     let cluster = TestCluster::find(&flags.context, namespace.as_deref()).map_err(refuse)?;
     check_has_workloads(&run, &cluster.kubectl.namespace)?;
-    let Selection { specimens, left_out } = select::select(render, &run, &cluster.kubectl.namespace)?;
+    let Selection { subjects, left_out } = select::select(render, &run, &cluster.kubectl.namespace)?;
     cluster.check_namespace().map_err(refuse)?;
     cluster.check_rights().map_err(refuse)?;
     let leftovers = cluster.leftovers().map_err(refuse)?;
-    let must_ask = !flags.yes && specimens.len() + leftovers > 0;
+    let must_ask = !flags.yes && subjects.len() + leftovers > 0;
     // Even a quiet run shows what it asks about.
     if must_ask || !console::is_quiet(options) {
-        console::eprint_styled(&summary::plan(&cluster, &specimens, &left_out, leftovers));
+        console::eprint_styled(&summary::plan(&cluster, &subjects, &left_out, leftovers));
     }
     if must_ask {
         confirm(flags)?;
@@ -62,14 +63,33 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     if leftovers > 0 {
         cluster.delete_leftovers().map_err(refuse)?;
     }
-    let progress = TrialProgress::new(&specimens, options);
+    let bar = console::progress_bar("{elapsed}, {msg}", options);
+    let tell = |line: String| {
+        if !console::is_quiet(options) {
+            bar.suspend(|| console::eprint_styled(&line));
+        }
+    };
     let timing = Timing { timeout: flags.timeout, settle: flags.settle };
-    let trials =
-        Trials { cluster: &cluster, render, secrets: &secrets, timing, listener: &|turn| progress.tell(&turn) };
-    let verdicts = trials.run(&specimens, |done| progress.tick(done, cluster.alive()));
-    progress.finish(cluster.is_interrupted());
-    let deleted = if specimens.is_empty() { Ok(()) } else { cluster.delete_all() };
-    let deleted = deleted.map_err(|trouble| undeleted(&cluster, refuse(trouble)));
+    let trials = Trials {
+        cluster: &cluster,
+        render,
+        secrets: &secrets,
+        timing,
+        listener: &|turn| tell(summary::line(&turn, &subjects)),
+    };
+    let verdicts = trials.run(&subjects, |done| {
+        bar.set_message(format!(
+            "{} on trial, {done} of {} done",
+            words::count(cluster.alive(), "pod"),
+            subjects.len()
+        ));
+    });
+    bar.finish_and_clear();
+    if cluster.is_interrupted() {
+        console::eprint_styled("Interrupted. Deleting the trial pods…\n");
+    }
+    let deleted = if subjects.is_empty() { Ok(()) } else { cluster.delete_all() };
+    let deleted = deleted.map_err(|error| undeleted(&cluster, refuse(error)));
     if cluster.is_interrupted() {
         deleted?;
         console::eprint_styled("The trial pods are deleted, and nothing is proposed.\n");
@@ -79,11 +99,11 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
         return Ok(Status::Refused);
     }
 
-    console::print(&proposal::policy(&specimens, &verdicts, &left_out))?;
+    console::print(&proposal::policy(&subjects, &verdicts, &left_out))?;
     if console::is_quiet(options) {
-        console::eprint_styled(&summary::failures(&specimens, &verdicts));
+        console::eprint_styled(&summary::failures(&subjects, &verdicts));
     } else {
-        console::eprint_styled(&summary::table(&specimens, &verdicts, progress.elapsed()));
+        console::eprint_styled(&summary::table(&subjects, &verdicts, bar.elapsed()));
     }
     deleted?;
     console::save(&Report::default(), options)?;
@@ -124,7 +144,7 @@ fn confirm(flags: &TryFlags) -> Result<(), Error> {
     let refusal = |message| Error::new(Id::InvalidCall, message, "answer `y` on a terminal, or pass `--yes`");
     let is_stdin_spent = flags.paths.is_empty() || flags.paths.iter().any(|path| path == Path::new("-"));
     let mut keyboard: Box<dyn BufRead> = if is_stdin_spent {
-        let terminal = tty::keyboard().filter(|_| io::stderr().is_terminal());
+        let terminal = console::keyboard().filter(|_| io::stderr().is_terminal());
         Box::new(io::BufReader::new(terminal.ok_or_else(|| refusal("nothing was started, as there is nobody to ask"))?))
     } else {
         Box::new(io::stdin().lock())

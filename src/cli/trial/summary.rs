@@ -1,15 +1,17 @@
 //! What `caulk try` says before it starts pods, and the table that it ends in.
 
 use std::fmt::Write;
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use caulk_k8s::Resource;
 use caulk_k8s::pod_security::Level;
 use caulk_trial::proposal::{Guesses, LIMITS, Verdict};
-use caulk_trial::{MOST_AT_ONCE, Specimen, TestCluster};
-use caulk_yaml::words::{self, printable};
+use caulk_trial::{MOST_AT_ONCE, Subject, TestCluster, Turn};
+use caulk_yaml::words;
+use caulk_yaml::words::printable;
 
 use crate::cli::console;
 
@@ -31,12 +33,7 @@ fn item(text: &str) -> String {
     hanging("  ", 4, &printable(text), 0) + "\n"
 }
 
-pub fn plan(
-    cluster: &TestCluster,
-    specimens: &[Specimen],
-    left_out: &[(Resource, String)],
-    leftovers: usize,
-) -> String {
+pub fn plan(cluster: &TestCluster, subjects: &[Subject], left_out: &[(Resource, String)], leftovers: usize) -> String {
     let [context, server, namespace] =
         [&cluster.kubectl.context, &cluster.server, &cluster.kubectl.namespace].map(|text| printable(text));
     let mut text = format!("Cluster    {BOLD}{context}{BOLD:#} ({server})\nNamespace  {BOLD}{namespace}{BOLD:#}\n\n");
@@ -48,29 +45,28 @@ pub fn plan(
     if leftovers > 0 {
         text += &paragraph(&format!("It will delete {} from an earlier run.\n", words::count(leftovers, "trial pod")));
     }
-    if specimens.is_empty() {
+    if subjects.is_empty() {
         return text + "There is nothing to try.\n";
     }
-    _ = writeln!(text, "It will start pods for these, at most {} at a time:", specimens.len().min(MOST_AT_ONCE));
-    text.extend(specimens.iter().map(|specimen| item(&specimen.resource.to_string())));
+    _ = writeln!(text, "It will start pods for these, at most {} at a time:", subjects.len().min(MOST_AT_ONCE));
+    text.extend(subjects.iter().map(|subject| item(&subject.resource.to_string())));
     let warning = "They run the real programs with the workloads' credentials, so this is for a test cluster. Nothing that \
                    exists is changed, and the pods are deleted at the end.";
     text + "\n" + &paragraph(warning)
 }
 
 /// Only what makes the run fail.
-pub fn failures(specimens: &[Specimen], verdicts: &[Verdict]) -> String {
-    let lines =
-        specimens.iter().zip(verdicts).filter_map(|(specimen, verdict)| verdict.why_unproven(&specimen.resource));
+pub fn failures(subjects: &[Subject], verdicts: &[Verdict]) -> String {
+    let lines = subjects.iter().zip(verdicts).filter_map(|(subject, verdict)| verdict.why_unproven(&subject.resource));
     lines.map(|line| paragraph(&printable(&line))).collect()
 }
 
-pub fn table(specimens: &[Specimen], verdicts: &[Verdict], elapsed: Duration) -> String {
+pub fn table(subjects: &[Subject], verdicts: &[Verdict], elapsed: Duration) -> String {
     const WIDEST_NAME: usize = 32;
-    if specimens.is_empty() {
+    if subjects.is_empty() {
         return String::new();
     }
-    let names: Vec<_> = specimens.iter().map(|specimen| printable(&specimen.resource.to_string())).collect();
+    let names: Vec<_> = subjects.iter().map(|subject| printable(&subject.resource.to_string())).collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(WIDEST_NAME);
     let row = |name: &str, result: &str, probe: &str, settings: &str| {
         // A long name gets a line of its own, since names in one release differ most at their end.
@@ -103,7 +99,19 @@ pub fn table(specimens: &[Specimen], verdicts: &[Verdict], elapsed: Duration) ->
             _ = write!(text, "{yellow}{}{yellow:#}", item(remark));
         }
     }
-    let (workloads, seconds) = (words::count(specimens.len(), "workload"), words::count(elapsed.as_secs(), "second"));
+    let (workloads, seconds) = (words::count(subjects.len(), "workload"), words::count(elapsed.as_secs(), "second"));
     let total = format!("Found settings for {proven} of {workloads} in {seconds}, `restricted` for {restricted}.");
     text + "\n" + &paragraph(&total) + &if proven > 0 { paragraph(LIMITS) } else { String::new() }
+}
+
+/// For a pod that has ended.
+pub fn line(turn: &Turn<'_>, subjects: &[Subject]) -> String {
+    const WIDEST_NAME: usize = 28;
+    let width =
+        subjects.iter().map(|subject| subject.resource.name.chars().count()).max().unwrap_or(0).min(WIDEST_NAME);
+    let (mark, colour) = if turn.is_good { ('✓', AnsiColor::Green) } else { ('✗', AnsiColor::Red) };
+    let lead = format!("{:width$}  ", words::printable(&turn.subject.resource.name));
+    let text = hanging(&lead, width + 2, &words::printable(&format!("{}: {}", turn.pod, turn.result)), 2);
+    let style = colour.on_default();
+    format!("{style}{mark}{style:#} {}\n", text.replace('\n', "\n  "))
 }

@@ -1,11 +1,11 @@
 //! What a change to a pod runs into: the cluster's refusal, or what the chart and the objects around it say.
 
-use caulk_k8s::validity::{self, Fault};
-use caulk_k8s::{Container, Quantity, Resource, Workload, limit_ranges};
+use caulk_k8s::validity::Fault;
+use caulk_k8s::{Container, Quantity, Resource, Workload, limit_ranges, validity};
 use caulk_yaml::{Path, Value};
 
-use super::memory;
-use super::program::{self, ClosedVolume};
+use super::program::ClosedVolume;
+use super::{memory, program};
 use crate::lock::RunsAs;
 use crate::surroundings::Surroundings;
 

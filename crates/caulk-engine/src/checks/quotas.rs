@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::usage::{Measure, Side};
-use caulk_k8s::{Class, Count, Extent, Quantity, Selector, Violation, Workload, names};
+use caulk_k8s::{Class, Count, Extent, Quantity, Selector, Violation, Workload, decode, names};
 use caulk_yaml::{Path, Text, Value, words};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as QuantityField;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;

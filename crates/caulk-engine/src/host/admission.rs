@@ -8,7 +8,8 @@ use kube_core::DynamicObject;
 use kube_core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
 use serde_json::json;
 
-use crate::pipeline::{self, Outcome};
+use crate::pipeline;
+use crate::pipeline::Outcome;
 use crate::policy::Policy;
 use crate::release::Situation;
 use crate::report::{Finding, Id, Report, Severity};

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use caulk_k8s::resource::{self, HELM_TEMPLATE, SOURCE_COMMENT};
-use caulk_yaml::parallel::{self, Load};
-use caulk_yaml::{Cursor, Dialect, Document, Location, NULL, Path, Source, Text, Unread, Value};
+use caulk_k8s::resource;
+use caulk_k8s::resource::{HELM_TEMPLATE, SOURCE_COMMENT};
+use caulk_yaml::parallel::Load;
+use caulk_yaml::{Cursor, Dialect, Document, Location, NULL, Path, Source, Text, Unread, Value, parallel};
 
 use super::foreign;
 use crate::error::Error;
 use crate::existing::Existing;
-use crate::policy::{self, Policy};
+use crate::policy;
+use crate::policy::Policy;
 use crate::release::{Object, Origin};
 use crate::report::{Finding, Id, Report};
 

@@ -5,7 +5,6 @@ pub mod admission;
 mod checksums;
 mod existing;
 mod foreign;
-mod helm3;
 mod input;
 mod output;
 mod package;

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use caulk_k8s::resource::{self, SOURCE_COMMENT};
-use caulk_yaml::parallel::{self, Load};
-use caulk_yaml::{Document, NULL, Pool, Value};
+use caulk_k8s::resource;
+use caulk_k8s::resource::SOURCE_COMMENT;
+use caulk_yaml::parallel::Load;
+use caulk_yaml::{Document, NULL, Pool, Value, parallel};
 use foldhash::HashMap;
 
 use super::input::{Input, Item, implied_kind, is_list, item_kind};

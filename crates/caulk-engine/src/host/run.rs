@@ -1,18 +1,19 @@
 //! One run of the pipeline over manifests that were read as text.
 
-use caulk_k8s::Cluster;
+use caulk_k8s::{Cluster, resource};
 use caulk_yaml::{Source, Text};
 use k8s_openapi::jiff::civil::Date;
 
 use super::checksums::Checksums;
 use super::input::{Input, Item};
 use super::output::TextParts;
-use super::{helm3, package};
+use super::package;
 use crate::error::Error;
-use crate::pipeline::{self, ImageUse, Outcome};
+use crate::pipeline::{ImageUse, Outcome};
 use crate::policy::Policy;
 use crate::release::{Release, Situation};
-use crate::report::{self, Listing, Report};
+use crate::report::{Id, Listing, Report};
+use crate::{pipeline, report};
 
 pub struct Run<'a> {
     input: &'a Input,
@@ -78,7 +79,7 @@ impl Input {
         let Outcome { release, mut report } = stages(policy, given, report);
         self.locate(&items, &release.objects, &mut report);
 
-        helm3::explain_hooks(&release, &mut report);
+        explain_hooks(&release, &mut report);
         report::hide_copied_secrets(&mut report.changes, |id| &release.objects[id].original);
         let checksums = if report.lists_changes() { Checksums::of(&release) } else { Checksums::default() };
         checksums.hide_in(&mut report.changes);
@@ -112,5 +113,39 @@ impl Run<'_> {
 
     pub fn template_of(&self, id: usize) -> Option<Text> {
         self.input.template_of(*self.items.get(id)?)
+    }
+}
+
+const UNMENDED: &str = "Helm 3 installs this hook without passing it to caulk; change it or turn it off with the \
+    chart's values, or have Helm 4 or `caulk serve` mend it";
+const UNMATCHED: &str = "Helm 3 passes no hooks to caulk, so set `optional: true` if this is for one; otherwise \
+    correct the target";
+
+impl Input {
+    /// Has runs judge the hooks as they are, and mend the rest as if there were none.
+    pub fn withhold_hooks(&mut self) {
+        self.withholds_hooks = true;
+    }
+
+    /// Helm looks for the annotation on whole documents, and not on the items of a List.
+    pub(super) fn withholds(&self, item: Item<'_>) -> bool {
+        self.withholds_hooks && resource::annotation(self.documents[item.document].value(), resource::HOOK).is_set()
+    }
+}
+
+/// Replaces the advice that counts on caulk to change a hook.
+pub(super) fn explain_hooks(release: &Release<'_>, report: &mut Report) {
+    if !release.has_withheld_objects() {
+        return;
+    }
+    for finding in &mut report.findings {
+        let is_about_a_hook = finding.object().is_some_and(|id| release.objects[id].is_withheld);
+        match finding.id {
+            Id::PodSecurityViolation | Id::QuotaRequired | Id::ImageNotAllowed if is_about_a_hook => {
+                finding.help = UNMENDED.into();
+            }
+            Id::TargetUnmatched if !finding.has_own_help => finding.help = UNMATCHED.into(),
+            _ => {}
+        }
     }
 }

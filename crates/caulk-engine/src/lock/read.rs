@@ -8,8 +8,8 @@ use caulk_yaml::{Cursor, Dialect, Location, Source};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::outline::{self, LazyEntry};
-use super::{API_VERSION, Contents, Entry, KIND, Lock};
+use super::outline::LazyEntry;
+use super::{API_VERSION, Contents, Entry, KIND, Lock, outline};
 use crate::error::Error;
 use crate::files::Purpose;
 use crate::report::Id;

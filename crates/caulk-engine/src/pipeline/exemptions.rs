@@ -7,7 +7,8 @@ use super::matching;
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::{Finding, Means, Report, Severity};
-use crate::rules::{self, Easing, Effect, Plan, Reach, Rule, Scope, Way, WrittenKey};
+use crate::rules;
+use crate::rules::{Easing, Effect, Plan, Reach, Rule, Scope, Way, WrittenKey};
 
 /// One object, or one pod of it, with the rules that match.
 pub struct Matched<'p, 'a> {

@@ -1,7 +1,7 @@
 //! Adds the policy's `extraObjects`.
 
-use caulk_k8s::Resource;
-use caulk_k8s::resource::{self, EXTRA_OBJECT};
+use caulk_k8s::resource::EXTRA_OBJECT;
+use caulk_k8s::{Resource, resource};
 use caulk_yaml::{Path, Text, Value};
 use foldhash::HashMap;
 

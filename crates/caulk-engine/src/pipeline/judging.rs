@@ -1,16 +1,18 @@
-//! Runs the checks on a release, and changes nothing.
+//! Runs the checks on a release and sums up its workloads. It changes nothing.
 
-use caulk_k8s::{Class, resource};
+use caulk_k8s::{Class, PROBES, Workload, pod_security, resource};
+use caulk_yaml::Text;
 use foldhash::HashSet;
 
-use super::search::Need;
+use super::unmatched::Need;
 use super::{images, unhandled, unmatched};
 use crate::checks::budgets;
 use crate::policy::Policy;
 use crate::release::{Origin, Release};
-use crate::report::{self, Change, Finding, Id, Report, Severity};
-use crate::rules::{self, Plan};
-use crate::surroundings::Surroundings;
+use crate::report::{Change, Finding, Id, Report, Severity, WorkloadSummary};
+use crate::rules::Plan;
+use crate::surroundings::{Surroundings, budget_of_each};
+use crate::{report, rules};
 
 pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
     let surroundings = Surroundings::new(release);
@@ -85,4 +87,31 @@ pub fn report_gaps(release: &Release<'_>, changes: &[Change], report: &mut Repor
     };
     let of_one_key = changes.chunk_by(|a, b| (a.object, a.cause.id) == (b.object, b.cause.id));
     report.findings.extend(of_one_key.filter_map(gap));
+}
+
+pub fn of_workloads(release: &Release<'_>) -> Vec<WorkloadSummary> {
+    let surroundings = Surroundings::new(release);
+    let budgets = budget_of_each(&surroundings.coverages(), |_| true);
+    let level = |workload: &Workload<'_>| pod_security::level_name(workload, release.cluster.version());
+    let summary = |workload: Workload<'_>| WorkloadSummary {
+        resource: workload.resource(),
+        template: (!workload.kind.has_one_template()).then(|| workload.template_path.clone().into_owned()),
+        before: release.original_of(&workload).as_ref().map(level),
+        after: level(&workload),
+        probes: probes(&workload),
+        budget: budgets.get(&workload.id).map(|budget| budget.name().into()),
+        images: images(&workload),
+    };
+    release.workloads().into_iter().map(summary).collect()
+}
+
+fn probes(workload: &Workload<'_>) -> Vec<&'static str> {
+    let is_there = |field: &&str| workload.containers().any(|container| container.value[*field].is_set());
+    PROBES.into_iter().filter(is_there).map(|field| field.trim_end_matches("Probe")).collect()
+}
+
+fn images(workload: &Workload<'_>) -> Vec<Text> {
+    let mut seen = HashSet::default();
+    let all = workload.containers().filter_map(|container| container.value["image"].as_text());
+    all.filter(|image| seen.insert(*image)).cloned().collect()
 }

@@ -8,7 +8,8 @@ use caulk_yaml::{Path, Value};
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::Report;
-use crate::rules::{self, Plan, Rule, Waivers};
+use crate::rules;
+use crate::rules::{Plan, Rule, Waivers};
 use crate::targeting::{Matchable, Pods};
 
 pub fn plans<'p>(policy: &'p Policy, release: &Release<'p>) -> Vec<Plan<'p>> {

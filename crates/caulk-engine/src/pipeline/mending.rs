@@ -9,7 +9,8 @@ use crate::checks::conflicts;
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::{Finding, Id, Report};
-use crate::rules::{self, Destination, Fills, Generated, Mended, Plan, Rule};
+use crate::rules;
+use crate::rules::{Destination, Fills, Generated, Mended, Plan, Rule};
 use crate::surroundings::Surroundings;
 
 /// A default that was left out can fit once a later key has had its turn. Each pass lets one more such key through.

@@ -13,22 +13,19 @@ mod objects;
 mod patching;
 mod references;
 mod risks;
-mod search;
-mod summary;
 mod unhandled;
-mod unknown_images;
 mod unmatched;
 mod verifying;
 mod waivers;
-mod withheld;
 
+pub use applying::HOW_TO_BET;
 use caulk_k8s::bookkeeping;
+use caulk_yaml::Value;
 pub use images::{Use as ImageUse, in_use as images_in_use};
 use k8s_openapi::jiff::civil::Date;
-pub use unknown_images::HOW_TO_BET;
 
 use crate::policy::Policy;
-use crate::release::Release;
+use crate::release::{Object, Release};
 use crate::report::{About, Finding, Id, Report, Severity};
 use crate::rules::Plan;
 
@@ -92,10 +89,10 @@ pub fn gather_images<'p>(policy: &'p Policy, mut release: Release<'p>, mut repor
 }
 
 fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report) -> Vec<Plan<'p>> {
-    let withheld = withheld::Withheld::take(release);
+    let withheld = Withheld::take(release);
     let given = floor::has_later_files(policy).then(|| release.clone());
     let (unpatched, mut plans) = applying::patches_and_rules(policy, release, report);
-    unknown_images::sum_up(release, report);
+    applying::sum_up(release, report);
     floor::report_eased(policy, release, &plans, report);
     if let Some(given) = given {
         floor::report_undone(policy, &given, release, &plans, report);
@@ -136,7 +133,7 @@ fn finish<'p>(policy: &Policy, release: Release<'p>, mut report: Report) -> Outc
     exemptions::drop_ignored(policy, &release, &mut report);
     if report.lists_changes() {
         report.merge_exemptions();
-        report.workloads = summary::of_workloads(&release);
+        report.workloads = judging::of_workloads(&release);
         report.policy = Some(policy.digest());
     }
     point_into_operators_fields(&release, &mut report);
@@ -150,5 +147,33 @@ fn point_into_operators_fields(release: &Release<'_>, report: &mut Report) {
         if let Some(layout) = release.kinds.of(object.value.or(&object.original)).and_then(|kind| kind.layout) {
             subject.path = layout.real_path(&subject.path);
         }
+    }
+}
+
+/// The objects that are out of sight, with their ids.
+pub struct Withheld(Vec<(usize, Object)>);
+
+impl Withheld {
+    /// Leaves the release as the host would hand it over.
+    pub fn take(release: &mut Release<'_>) -> Self {
+        let mut taken = Vec::new();
+        for (id, object) in release.objects.iter_mut().enumerate().filter(|(_, object)| object.is_withheld) {
+            taken.push((id, std::mem::replace(object, Object::of_input(Value::Null))));
+        }
+        Self(taken)
+    }
+
+    /// Puts them back as they came, and adds their workloads to `plans`.
+    pub fn give_back<'p>(self, policy: &'p Policy, release: &mut Release<'p>, plans: &mut Vec<Plan<'p>>) {
+        if self.0.is_empty() {
+            return;
+        }
+        for (id, object) in self.0 {
+            release.objects[id] = object;
+            for workload in release.workloads_in(id, &release.objects[id].value) {
+                plans.push(matching::plan(policy, release, workload));
+            }
+        }
+        plans.sort_by_key(|plan| plan.workload.id);
     }
 }

@@ -1,14 +1,15 @@
 //! Applies the keys that are for objects of any kind. Workloads are mended afterwards, and see the result.
 
-use caulk_k8s::Scoped;
-use caulk_k8s::resource::{self, GENERATED_FOR};
+use caulk_k8s::resource::GENERATED_FOR;
+use caulk_k8s::{Scoped, resource};
 use caulk_yaml::Value;
 
 use super::matching;
 use crate::policy::Policy;
 use crate::release::{Object, Release};
 use crate::report::{Cause, Finding, Id, Report};
-use crate::rules::{self, Plan, Rule, WrittenKey};
+use crate::rules;
+use crate::rules::{Plan, Rule, WrittenKey};
 
 /// `plans` were matched before any object changed, and lose those whose workload is removed.
 pub fn edit_given<'p>(policy: &'p Policy, release: &mut Release<'p>, plans: &mut Vec<Plan<'p>>, report: &mut Report) {

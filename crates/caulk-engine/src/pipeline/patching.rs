@@ -8,7 +8,7 @@ use caulk_k8s::patch::overlay::{Mode, overlay};
 use caulk_k8s::{Identity, Resource, keeping, resource};
 use caulk_yaml::{Path, Value};
 
-use super::search::TargetSearch;
+use super::unmatched::TargetSearch;
 use super::{matching, unmatched};
 use crate::policy::{PatchEntry, Policy, Recipient};
 use crate::release::Release;

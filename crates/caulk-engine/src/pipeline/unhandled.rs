@@ -1,14 +1,15 @@
 //! Tells of the objects that rules don't reach, so that no pod passes unseen.
 
-use caulk_k8s::hidden_pods::{self, HiddenPods};
-use caulk_k8s::{WorkloadKind, layouts, psp, resource};
+use caulk_k8s::hidden_pods::HiddenPods;
+use caulk_k8s::{WorkloadKind, hidden_pods, layouts, psp, resource};
 use caulk_yaml::{Path, Value};
 use foldhash::HashSet;
 
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::{Finding, Id, Report};
-use crate::rules::{self, Plan};
+use crate::rules;
+use crate::rules::Plan;
 
 pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
     let workloads = plans.iter().map(|plan| &plan.workload);

@@ -5,8 +5,7 @@ use caulk_k8s::decode::{Invalid, Within, decode};
 use caulk_yaml::{Path, Step, Value, map};
 
 use super::Policy;
-use super::document::PolicyDocument;
-use super::file::{NamedBy, PolicyFile};
+use super::file::{NamedBy, PolicyDocument, PolicyFile};
 use super::images::NamedLock;
 use super::written::Spec;
 use crate::error::Error;

@@ -1,10 +1,10 @@
-//! The files that hold policies, and which of them have been read.
+//! The files and documents that hold policies, and which of them have been read.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_k8s::decode::Invalid;
-use caulk_yaml::{Cursor, Source, Value, map, words};
+use caulk_yaml::{Cursor, Location, Source, Text, Value, map, words};
 
 use crate::error::Error;
 use crate::files::Purpose;
@@ -119,5 +119,35 @@ impl FilesRead {
             return Err(Invalid::new(message, "list them side by side in one `extends`"));
         }
         Ok(())
+    }
+}
+
+/// Where a policy stands, for its errors and its relative paths.
+#[derive(Clone, Copy)]
+pub struct PolicyDocument<'a> {
+    pub root: Cursor<'a>,
+    pub folder: &'a Path,
+    /// The ConfigMap in which it is a key, if any.
+    pub config_map: Option<Cursor<'a>>,
+}
+
+impl PolicyDocument<'_> {
+    pub fn locate(self, path: &caulk_yaml::Path) -> Location {
+        self.root.nearest(path).location()
+    }
+
+    pub fn error(self, invalid: Invalid) -> Error {
+        let place = match invalid.path.ancestors().next().filter(|_| invalid.is_unknown_key()) {
+            Some(parent) => parent,
+            None => invalid.path.clone(),
+        };
+        let message = if place.is_empty() { invalid.message } else { format!("{place}: {}", invalid.message) };
+        Error::new(Id::InvalidPolicy, message, invalid.help).located(self.locate(&invalid.path))
+    }
+
+    /// What messages call the item `at` of a list of the spec.
+    pub fn label(self, list: &str, at: usize) -> Text {
+        let source = self.root.location().source;
+        format!("{list}[{at}] of {}", source.name.rsplit('/').next().unwrap_or_default()).into()
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::decode;
+use caulk_k8s::decode::{Invalid, Within};
 use caulk_yaml::{Location, Path, Value};
 
 use super::Policy;
-use super::document::PolicyDocument;
+use super::file::PolicyDocument;
 use super::written::{Registries, Spec};
 use crate::error::Error;
 use crate::files::Purpose;

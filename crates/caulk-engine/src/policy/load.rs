@@ -1,15 +1,14 @@
-//! Finds policies in files, folders and a functionConfig.
+//! Finds policies in files, folders and a functionConfig, and those that they extend.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::{Cluster, resource};
-use caulk_yaml::{Cursor, Dialect, Source};
+use caulk_yaml::{Cursor, Dialect, Source, Text};
 
 use super::Policy;
-use super::document::PolicyDocument;
-use super::file::{NamedBy, PolicyFile, check_is_not_blank};
+use super::file::{NamedBy, PolicyDocument, PolicyFile, check_is_not_blank};
 use super::written::{API_VERSION, KIND};
 use crate::error::Error;
 use crate::report::Id;
@@ -115,4 +114,37 @@ impl Policy {
         self.cluster.namespace = flags.namespace.clone().or(self.cluster.namespace);
         Ok(self)
     }
+}
+
+impl Policy {
+    pub(super) fn add_extended(&mut self, names: &[Text], document: PolicyDocument<'_>) -> Result<(), Error> {
+        for (at, name) in names.iter().enumerate() {
+            let refuse = |invalid: Invalid| document.error(invalid.at_index(at).at("extends").at("spec"));
+            let (file, config_map) = match key_beside(name, document) {
+                Some(key) => (key, document.config_map),
+                None => (read(name, document).map_err(refuse)?, None),
+            };
+            self.files.check_nesting(&file).map_err(refuse)?;
+            self.add_file(&file, NamedBy::Extends, config_map)?;
+        }
+        Ok(())
+    }
+}
+
+/// A policy in a ConfigMap finds the other keys as if they were files beside it.
+fn key_beside(name: &str, document: PolicyDocument<'_>) -> Option<PolicyFile> {
+    let (config_map, key) = (document.config_map?, name.strip_prefix("./").unwrap_or(name));
+    Some(PolicyFile::of_key(config_map, key, config_map.value["data"][key].as_text()?, document.folder))
+}
+
+fn read(name: &str, document: PolicyDocument<'_>) -> Result<PolicyFile, Invalid> {
+    if name.is_empty() || name.contains("://") {
+        return Err(Invalid::new(
+            "this is not the path of a file",
+            "caulk fetches nothing, so check the policy out first",
+        ));
+    }
+    PolicyFile::read(&document.folder.join(name)).map_err(|error| {
+        Invalid::new(error.into_finding().message, "the path starts from this file's folder; a container sees no files")
+    })
 }

@@ -3,15 +3,12 @@
 mod compile;
 mod config_map;
 mod digest;
-mod document;
-mod extends;
 mod file;
 mod images;
 mod load;
 mod lookup;
 mod patches;
 pub mod schema;
-mod waivers;
 mod written;
 
 use std::collections::BTreeSet;

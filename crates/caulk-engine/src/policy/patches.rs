@@ -7,10 +7,9 @@ use caulk_k8s::patch::{JsonPatch, Patch, StrategicPatch};
 use caulk_k8s::{Resource, resource};
 use caulk_yaml::{Dialect, Location, Path, Source, Text, Value};
 
-use super::Policy;
-use super::document::PolicyDocument;
-use super::file::check_is_not_blank;
-use super::written::{self, Spec};
+use super::file::{PolicyDocument, check_is_not_blank};
+use super::written::Spec;
+use super::{Policy, written};
 use crate::error::Error;
 use crate::files::Purpose;
 use crate::report::Id;

@@ -1,6 +1,7 @@
 //! A report as Markdown, for an auditor or a pull request. The tables are GitHub's.
 
-use std::fmt::{self, Display, Write};
+use std::fmt;
+use std::fmt::{Display, Write};
 
 use caulk_k8s::Resource;
 use caulk_yaml::{Location, words};

@@ -1,9 +1,7 @@
 //! What caulk found and what it changed: one model, for the terminal, JSON, SARIF and KRM results alike.
 
-mod blocks;
 mod catalog;
 mod change;
-mod copied_secrets;
 mod exemption;
 mod finding;
 pub mod krm;
@@ -12,18 +10,16 @@ mod quoting;
 pub mod redact;
 pub mod sarif;
 pub mod terminal;
-mod workload;
 
 pub use catalog::{About, Id};
-use caulk_k8s::Workload;
-use caulk_yaml::parallel::{self, Load};
-use caulk_yaml::{Path, Text, Value};
+use caulk_k8s::{Resource, Workload};
+use caulk_yaml::parallel::Load;
+use caulk_yaml::{Path, Text, Value, parallel};
 pub use change::{Basis, Cause, Change, differing_paths, fields};
-pub use copied_secrets::hide_copied_secrets;
 pub use exemption::{EntryNumber, Exemption, Means};
 pub use finding::{Finding, Severity};
+pub use redact::hide_copied_secrets;
 use serde::Serialize;
-pub use workload::WorkloadSummary;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -159,4 +155,20 @@ impl From<Finding> for Report {
     fn from(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkloadSummary {
+    pub resource: Resource,
+    /// Which pod this is, where an object holds several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<Path>,
+    /// The strictest Pod Security level that it meets in the input. None if the policy adds it.
+    pub before: Option<&'static str>,
+    pub after: &'static str,
+    /// The kinds of probe that any of its containers ends up with.
+    pub probes: Vec<&'static str>,
+    /// The name of the budget that covers its pods.
+    pub budget: Option<Text>,
+    pub images: Vec<Text>,
 }

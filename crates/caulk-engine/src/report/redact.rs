@@ -2,7 +2,9 @@
 
 use caulk_k8s::resource;
 use caulk_yaml::{Finder, NULL, Path, Text, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+
+use super::change::Change;
 
 /// Two states of an object, fit to be shown. A Secret's values are hidden, but it still shows which of them differ.
 pub fn pair(before: &Value, after: &Value) -> (Value, Value) {
@@ -68,4 +70,20 @@ pub(super) fn hide(secret: &Value, original: &Value) -> Value {
         hidden.put(&path, masked);
     }
     hidden
+}
+
+/// `original` gives an object as it came in.
+pub fn hide_copied_secrets<'a>(changes: &mut [Change], original: impl Fn(usize) -> &'a Value) {
+    let places = PLACES.map(Path::of);
+    let mut secrets = HashMap::default();
+    for change in changes.iter_mut().filter(|change| resource::is_secret(original(change.object))) {
+        let secret = original(change.object);
+        let (shown, values) =
+            secrets.entry(change.object).or_insert_with(|| (hide(secret, secret), values(secret, &NULL)));
+        // A key of `data` has only a mask to compare with, and there may be too many to look each up.
+        let is_held = places.iter().any(|place| change.path.below(place).is_some_and(|rest| !rest.is_empty()));
+        let old = if is_held { &NULL } else { shown.at(&change.path) };
+        change.before = without_copies(&change.before, old, values);
+        change.after = without_copies(&change.after, old, values);
+    }
 }

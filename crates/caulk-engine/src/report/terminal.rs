@@ -1,13 +1,13 @@
 //! Findings for people: what needs a decision, in one block for each object, and a count of the rest.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use caulk_yaml::words;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::blocks::{self, Block};
 use super::quoting::Quoter;
 use super::{Finding, Id, Report, Severity};
 
@@ -68,7 +68,7 @@ impl Page {
     ) -> Result<Vec<&'f Finding>, fmt::Error> {
         let (mut hidden, open): (Vec<&Finding>, Vec<_>) = findings.iter().partition(|finding| finding.is_routine);
         let (about_objects, mut general): (Vec<&Finding>, Vec<_>) = open.iter().partition(|it| it.subject.is_some());
-        let mut blocks = blocks::of(about_objects);
+        let mut blocks = of(about_objects);
         // Where there are too many, the worst are shown, and of those the first.
         blocks.sort_by_key(|block| std::cmp::Reverse(block.severity()));
         hidden.extend(blocks.drain(blocks.len().min(BLOCKS)..).flat_map(Block::into_findings));
@@ -223,4 +223,53 @@ fn tally(findings: &[&Finding], hidden: &[&Finding], worst: &Finding) -> String 
         _ = write!(text, " For more, run `caulk explain {}`.", worst.id.name());
     }
     text
+}
+
+/// For each object, its findings. There is at least one of each, and the worst comes last.
+pub struct Block<'f>(Vec<Vec<&'f Finding>>);
+
+/// `findings` are all about objects, and in order of severity. The blocks are in the order of the objects.
+pub fn of(mut findings: Vec<&Finding>) -> Vec<Block<'_>> {
+    findings.sort_by_key(|finding| finding.object());
+    let (mut blocks, mut places) = (Vec::new(), HashMap::default());
+    for own in findings.chunk_by(|a, b| a.object() == b.object()) {
+        let said: Vec<_> = own.iter().map(|it| (it.severity, it.id, &it.message, &it.help)).collect();
+        let place = *places.entry(said).or_insert_with(|| {
+            blocks.push(Block(Vec::new()));
+            blocks.len() - 1
+        });
+        blocks[place].0.push(own.to_vec());
+    }
+    blocks
+}
+
+impl<'f> Block<'f> {
+    /// Those of its first object.
+    pub fn findings(&self) -> &[&'f Finding] {
+        self.0.first().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn into_findings(self) -> impl Iterator<Item = &'f Finding> {
+        self.0.into_iter().flatten()
+    }
+
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings().last().map(|worst| worst.severity)
+    }
+
+    /// The names of its objects, and what else there is to say of them.
+    pub fn heading(&self) -> (String, String) {
+        const BY_NAME: usize = 12;
+        let subjects = || self.0.iter().filter_map(|own| own.first()?.subject.as_deref());
+        let names = words::list(subjects().map(|subject| &subject.resource), BY_NAME);
+        let aside = match subjects().next().filter(|_| self.0.len() == 1) {
+            Some(subject) => {
+                let namespace = subject.resource.namespace.as_ref().map(|name| format!(" in {name}"));
+                let source = subject.source.as_ref().map(|source| format!(", from {source}"));
+                namespace.into_iter().chain(source).collect()
+            }
+            None => ", each alike".into(),
+        };
+        (names, aside)
+    }
 }

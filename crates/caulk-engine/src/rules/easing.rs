@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use caulk_yaml::Text;
 
 use super::key::{Effect, Key};
-use super::layers::{self, Portion};
+use super::layers;
+use super::layers::Portion;
 use super::scope::Scope;
 use super::switch::Switch;
 

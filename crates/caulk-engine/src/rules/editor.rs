@@ -1,4 +1,4 @@
-//! What a key changes a workload through. It records each change with its reason.
+//! What a key changes a workload or another object through. It records each change with its reason.
 
 use std::fmt::Display;
 
@@ -11,6 +11,7 @@ use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
 use super::take_back;
 use super::waiver::Waivers;
+use crate::release::Release;
 use crate::report::{About, Basis, Cause, Finding, Id, Report};
 use crate::surroundings::Surroundings;
 
@@ -252,5 +253,51 @@ impl<'p, 'r> Editor<'p, 'r> {
             }
             change.after != change.before
         });
+    }
+}
+
+pub struct ObjectEditor<'a> {
+    id: usize,
+    /// Null once the object is removed.
+    object: Value,
+    pub release: &'a Release<'a>,
+    report: &'a mut Report,
+    /// The key at work, and the rules that set it.
+    key: &'static str,
+    rules: Text,
+}
+
+impl<'a> ObjectEditor<'a> {
+    pub fn new(id: usize, release: &'a Release<'a>, report: &'a mut Report) -> Self {
+        Self { id, object: release.objects[id].value.clone(), release, report, key: "", rules: Text::default() }
+    }
+
+    pub fn apply<K: Key>(&mut self, layers: &Layers<'_, K>) {
+        if self.object.is_set() && layers.settings().next().is_some() {
+            self.key = K::DECLARATION.id;
+            if self.report.lists_changes() {
+                self.rules = layers.label();
+            }
+            K::edit_object(layers, self);
+        }
+    }
+
+    pub fn finish(self) -> Value {
+        self.object
+    }
+
+    pub fn object(&self) -> &Value {
+        &self.object
+    }
+
+    /// Null removes the object.
+    pub fn replace(&mut self, object: Value, reason: &str) {
+        let cause = || Cause::new(self.key, reason, self.rules.clone());
+        self.report.record(self.id, &self.object, &object, cause);
+        self.object = object;
+    }
+
+    pub fn tell(&mut self, path: Path, finding: Finding) {
+        self.report.add(finding.about(self.id, &self.object, path));
     }
 }

@@ -1,9 +1,9 @@
 //! Names generated objects, and settles them with those that an earlier run generated.
 
-use caulk_k8s::resource::{self, ARGO_WAVE, GENERATED_FOR, HELM_TEMPLATE};
-use caulk_k8s::{Name, Scoped, Workload, names};
-use caulk_yaml::parallel::{self, Load};
-use caulk_yaml::{Text, Value, map};
+use caulk_k8s::resource::{ARGO_WAVE, GENERATED_FOR, HELM_TEMPLATE};
+use caulk_k8s::{Name, Scoped, Workload, names, resource};
+use caulk_yaml::parallel::Load;
+use caulk_yaml::{Text, Value, map, parallel};
 use foldhash::HashMap;
 use smol_str::format_smolstr;
 

@@ -12,7 +12,7 @@ use crate::report::Id;
 #[serde(from = "Vec<NamedId>")]
 pub struct Ignore(#[schemars(with = "Vec<NamedId>")] pub Vec<Id>);
 
-/// Takes any id, as a released policy may name that of an error, but offers only those that `ignore` works for.
+/// One that `ignore` works for.
 struct NamedId(Id);
 
 fn offered() -> impl Iterator<Item = &'static str> {
@@ -22,9 +22,14 @@ fn offered() -> impl Iterator<Item = &'static str> {
 impl<'de> Deserialize<'de> for NamedId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = Text::deserialize(deserializer)?;
-        Id::named(&name).map(Self).ok_or_else(|| match words::closest(&name, offered()) {
-            Some(near) => Error::custom(format_args!("no finding has the id `{name}`; did you mean `{near}`?")),
-            None => Error::custom(format_args!("no finding has the id `{name}`; `caulk explain` lists them")),
+        Id::named(&name).filter(|id| id.can_be_ignored()).map(Self).ok_or_else(|| {
+            match words::closest(&name, offered()) {
+                _ if Id::named(&name).is_some() => {
+                    Error::custom(format_args!("`{name}` can't be ignored; delete it from the list"))
+                }
+                Some(near) => Error::custom(format_args!("no finding has the id `{name}`; did you mean `{near}`?")),
+                None => Error::custom(format_args!("no finding has the id `{name}`; `caulk explain` lists them")),
+            }
         })
     }
 }

@@ -3,10 +3,9 @@
 use caulk_k8s::Workload;
 use caulk_yaml::{Path, Value};
 
-use super::editor::Editor;
+use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
 use super::layers::Layers;
-use super::object_editor::ObjectEditor;
 use super::switch::Setting;
 use super::waiver::Waivers;
 use crate::report::{Id, Report};

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use caulk_k8s::decode::{self, Invalid, Within};
-use caulk_k8s::{bookkeeping, keeping, names};
+use caulk_k8s::decode::{Invalid, Within};
+use caulk_k8s::{bookkeeping, decode, keeping, names};
 use caulk_yaml::{Finder, MapEditor, Path, Text, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use super::editor::ObjectEditor;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
-use super::object_editor::ObjectEditor;
 use super::switch::Setting;
 use crate::report::{Finding, Id};
 

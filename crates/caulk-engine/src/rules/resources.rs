@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::patch::overlay::{Mode, overlay};
-use caulk_k8s::usage::{self, STANDARD_RESOURCES, Side};
-use caulk_k8s::{Container, Quantity, Role, Workload, limit_ranges, resource};
+use caulk_k8s::usage::{STANDARD_RESOURCES, Side};
+use caulk_k8s::{Container, Quantity, Role, Workload, decode, limit_ranges, resource, usage};
 use caulk_yaml::{Value, words};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as QuantityField;
 use schemars::JsonSchema;

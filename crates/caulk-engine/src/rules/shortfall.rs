@@ -8,7 +8,8 @@ use super::editor::{Editor, Fills};
 use super::key::{Key, Shortfall};
 use super::layers::Layers;
 use super::waiver::Waivers;
-use crate::report::{self, Report};
+use crate::report;
+use crate::report::Report;
 use crate::surroundings::Surroundings;
 
 /// What the key would still change in the pod, and what it says is worse than its own value.

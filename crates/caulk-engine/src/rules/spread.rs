@@ -1,7 +1,7 @@
 //! `topologySpreadConstraints`: appends a constraint for each topology key that the chart has none for.
 
-use caulk_k8s::decode::{self, Invalid, Within};
-use caulk_k8s::{Class, Selector, Version, Workload, names};
+use caulk_k8s::decode::{Invalid, Within};
+use caulk_k8s::{Class, Selector, Version, Workload, decode, names};
 use caulk_yaml::{Value, map, words};
 use k8s_openapi::api::core::v1::TopologySpreadConstraint;
 use schemars::JsonSchema;

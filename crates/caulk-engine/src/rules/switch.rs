@@ -6,8 +6,9 @@ use std::marker::PhantomData;
 use caulk_k8s::decode::Invalid;
 use caulk_yaml::Text;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, Deserialize, Deserializer, IntoDeserializer};
+use serde::de::{Deserialize, Deserializer, IntoDeserializer};
 
 /// The settings of one key.
 pub trait Setting: Clone {

@@ -1,7 +1,7 @@
 //! `tolerations`: appends to `spec.tolerations` what the pod doesn't tolerate yet.
 
-use caulk_k8s::decode::{self, Invalid, Within};
-use caulk_k8s::toleration;
+use caulk_k8s::decode::{Invalid, Within};
+use caulk_k8s::{decode, toleration};
 use caulk_yaml::Value;
 use k8s_openapi::api::core::v1::Toleration;
 use schemars::JsonSchema;

@@ -1,7 +1,7 @@
 //! Sorts the cluster's objects into those that the release replaces or deletes, and its neighbours, which stay.
 
-use caulk_k8s::resource::{self, GENERATED_FOR};
-use caulk_k8s::{Name, Scoped};
+use caulk_k8s::resource::GENERATED_FOR;
+use caulk_k8s::{Name, Scoped, resource};
 use caulk_yaml::Value;
 use foldhash::{HashMap, HashSet};
 

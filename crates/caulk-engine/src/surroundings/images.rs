@@ -3,7 +3,8 @@
 use caulk_k8s::{Container, Workload};
 
 use super::Surroundings;
-use crate::images::{self, Knowledge};
+use crate::images;
+use crate::images::Knowledge;
 use crate::lock::{Account, CapableProgram, Facts, Known, Port, RunsAs, Volume};
 use crate::report::Finding;
 

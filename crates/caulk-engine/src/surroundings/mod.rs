@@ -11,8 +11,6 @@ mod grants;
 mod images;
 mod injection;
 mod services;
-mod settings;
-mod workloads;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -20,6 +18,7 @@ pub use budgets::{Budget, Coverage, budget_of_each};
 use caulk_k8s::{Autoscaler, LabelIndex, Name, Scoped, Selector, Version, Workload, resource};
 use caulk_yaml::Value;
 pub use configs::{Config, data as config_data};
+use existing::ClusterObjects;
 pub use existing::Counterpart;
 use foldhash::HashMap;
 pub use grants::Grant;
@@ -29,7 +28,7 @@ use crate::release::Release;
 
 pub struct Surroundings<'a> {
     pub release: &'a Release<'a>,
-    workloads: Box<dyn workloads::LazyWorkloads + 'a>,
+    workloads: Box<dyn LazyWorkloads + 'a>,
     existing: existing::ClusterObjects<'a>,
     /// The neighbours' workloads, and those of the release whose running pods have other labels than the next will.
     running: Vec<Workload<'a>>,
@@ -52,10 +51,10 @@ pub struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn new(release: &'a Release<'a>) -> Self {
         let existing = existing::ClusterObjects::new(release);
-        let own = LazyLock::new(|| workloads::own(release));
+        let own = LazyLock::new(|| own(release));
         Self {
             release,
-            running: workloads::running(&own, release, &existing),
+            running: running(&own, release, &existing),
             workloads: Box::new(own),
             existing,
             pods: OnceLock::new(),
@@ -218,4 +217,45 @@ impl<'a> Surroundings<'a> {
     pub fn replica_range(&self, workload: &Workload<'_>) -> (i64, i64) {
         self.autoscaler_of(workload).map_or((workload.replicas(), workload.replicas()), Autoscaler::range)
     }
+}
+
+/// A list that is made when it is first asked for. Behind a trait, the cell doesn't pin its holder to one lifetime.
+pub(super) trait LazyWorkloads: Sync {
+    fn get(&self) -> &[Workload<'_>];
+}
+
+impl<'a, F: FnOnce() -> Vec<Workload<'a>> + Send> LazyWorkloads for LazyLock<Vec<Workload<'a>>, F> {
+    fn get(&self) -> &[Workload<'_>] {
+        self
+    }
+}
+
+/// Those of the release that stand for pods of their own.
+fn own<'a>(release: &Release<'a>) -> Vec<Workload<'a>> {
+    let mut workloads = release.workloads();
+    workloads.retain(|workload| release.is_top_level(workload));
+    workloads
+}
+
+/// Those of the neighbours, and those of the release whose running pods have other labels than the next will.
+fn running<'a>(
+    own: &LazyLock<Vec<Workload<'a>>, impl FnOnce() -> Vec<Workload<'a>>>,
+    release: &Release<'a>,
+    existing: &ClusterObjects<'a>,
+) -> Vec<Workload<'a>> {
+    let mut running = Vec::new();
+    for (id, neighbour) in (release.objects.len()..).zip(&existing.neighbours) {
+        running.extend(release.workloads_in(id, neighbour).filter(|workload| release.is_top_level(workload)));
+    }
+    if existing.counterparts.is_empty() {
+        return running;
+    }
+    for workload in own.iter() {
+        let Some(counterpart) = existing.counterparts.get(&workload.id) else { continue };
+        let before = workload.in_object(&counterpart.current.value);
+        if before.template().is_set() && before.template_labels().values != workload.template_labels().values {
+            running.push(before);
+        }
+    }
+    running
 }

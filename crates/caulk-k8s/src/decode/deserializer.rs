@@ -2,8 +2,8 @@
 
 use caulk_yaml::{NULL, Text, Value};
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
-use serde::forward_to_deserialize_any;
+use serde::de::{DeserializeSeed, Deserializer, Visitor};
+use serde::{de, forward_to_deserialize_any};
 
 use super::invalid::{Invalid, Within};
 use crate::Quantity;

@@ -5,7 +5,6 @@ use json_patch::jsonptr::{Pointer, PointerBuf};
 use json_patch::{AddOperation, PatchErrorKind, PatchOperation as Operation};
 use serde_json::Value as Json;
 
-use super::patched::Patched;
 use crate::decode::{Invalid, Within};
 
 #[derive(Clone, Debug)]
@@ -220,4 +219,12 @@ fn failure(operation: &Operation, kind: &PatchErrorKind) -> Invalid {
         ),
         other => Invalid::new(format!("at `{path}`: {other}"), "compare it with the rendered object"),
     }
+}
+
+/// An object after a patch.
+pub struct Patched {
+    /// Null if the patch deletes it.
+    pub value: Value,
+    /// The lists that held already what the patch appends.
+    pub unchanged_lists: Vec<String>,
 }

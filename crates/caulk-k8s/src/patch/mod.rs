@@ -2,12 +2,10 @@
 
 mod json;
 pub mod overlay;
-mod patched;
 mod strategic;
 
 use caulk_yaml::Value;
-pub use json::JsonPatch;
-pub use patched::Patched;
+pub use json::{JsonPatch, Patched};
 pub use strategic::{PatchOptions, StrategicPatch};
 
 use crate::decode::Invalid;

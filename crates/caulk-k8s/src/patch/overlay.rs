@@ -4,8 +4,8 @@
 
 use caulk_yaml::{Finder, MapEditor, NULL, Text, Value};
 
-use crate::merge_keys::{self, ItemIndex, MergeKey};
-use crate::{PROBE_HANDLERS, PROBES, toleration};
+use crate::merge_keys::{ItemIndex, MergeKey};
+use crate::{PROBE_HANDLERS, PROBES, merge_keys, toleration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::decode::{Invalid, Within};
-use crate::merge_keys::{self, ItemIndex, MergeKey};
-use crate::{WorkloadKind, identity, resource};
+use crate::merge_keys::{ItemIndex, MergeKey};
+use crate::{WorkloadKind, identity, merge_keys, resource};
 
 const DIRECTIVE: &str = "$patch";
 

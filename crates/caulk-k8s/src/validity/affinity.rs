@@ -1,11 +1,10 @@
 //! Where pods may run: affinity to nodes and to other pods, and spread.
 
-use super::constraint::Constraint::{self, Also, May, Needs, With};
-use super::constraint::Expected::{self, Any, List, Map, OneOf, Range};
-use super::constraint::{DNS_LABEL, LABEL_VALUE, POSITIVE, QUALIFIED_NAME};
+use super::constraint::Constraint::{Also, May, Needs, With};
+use super::constraint::Expected::{Any, List, Map, OneOf, Range};
+use super::constraint::{Constraint, DNS_LABEL, Expected, LABEL_VALUE, POSITIVE, QUALIFIED_NAME};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
+use super::place::{Place, repeats};
 use super::selectors::{LABEL_SELECTOR, NODE_EXPRESSION, NODE_FIELD};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -2,9 +2,9 @@
 
 use caulk_yaml::Value;
 
-use super::constraint::Constraint::{self, Also, Always, May, Needs, With};
-use super::constraint::Expected::{self, Flag, List, Map, OneOf, OrEmpty, Such};
-use super::constraint::{DNS_LABEL, INT32, LABELS, NATURAL};
+use super::constraint::Constraint::{Also, Always, May, Needs, With};
+use super::constraint::Expected::{Flag, List, Map, OneOf, OrEmpty, Such};
+use super::constraint::{Constraint, DNS_LABEL, Expected, INT32, LABELS, NATURAL};
 use super::inspector::Inspector;
 use super::place::Place;
 use super::tables::is_within;

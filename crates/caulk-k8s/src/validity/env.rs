@@ -1,8 +1,8 @@
 //! Environment variables, and the downward API, which volumes share.
 
-use super::constraint::Constraint::{self, AtMostOne, ExactlyOne, May, Needs, With};
-use super::constraint::Expected::{self, Map, OneOf, OrEmpty, Text};
-use super::constraint::SUBDOMAIN;
+use super::constraint::Constraint::{AtMostOne, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{Map, OneOf, OrEmpty, Text};
+use super::constraint::{Constraint, Expected, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::place::Place;
 use crate::usage::STANDARD_RESOURCES;

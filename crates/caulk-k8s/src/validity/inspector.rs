@@ -4,8 +4,7 @@ use std::fmt::Display;
 
 use caulk_yaml::{Path, words};
 
-use super::lookup::ListIndex;
-use super::place::{Place, Root};
+use super::place::{ListIndex, Place, Root};
 use crate::{KnownViolations, Role, Violation, Workload, resource};
 
 #[derive(Debug)]

@@ -2,9 +2,9 @@
 
 use caulk_yaml::NULL;
 
-use super::constraint::Constraint::{self, Also, Always, ExactlyOne, Longest, May, Needs, With};
+use super::constraint::Constraint::{Also, Always, ExactlyOne, Longest, May, Needs, With};
 use super::constraint::Expected::{Any, Flag, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::constraint::{NATURAL, QUALIFIED_NAME, SECONDS};
+use super::constraint::{Constraint, NATURAL, QUALIFIED_NAME, SECONDS};
 use super::inspector::Inspector;
 use super::place::Place;
 use super::{cron, metadata, selectors};

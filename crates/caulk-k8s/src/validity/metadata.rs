@@ -1,8 +1,8 @@
 //! Names, labels, annotations and finalizers.
 
-use super::constraint::Constraint::{self, Also, May, With};
+use super::constraint::Constraint::{Also, May, With};
 use super::constraint::Expected::{Entries, List, OrEmpty, Text};
-use super::constraint::{DNS_LABEL, LABELS, SUBDOMAIN, TEXT};
+use super::constraint::{Constraint, DNS_LABEL, LABELS, SUBDOMAIN, TEXT};
 use super::inspector::Inspector;
 use super::place::Place;
 use super::profiles;

@@ -6,13 +6,11 @@
 
 mod affinity;
 mod constraint;
-mod container;
 mod controllers;
 mod cron;
 mod env;
 mod inspector;
 mod jobs;
-mod lookup;
 mod metadata;
 mod mounts;
 mod network;

@@ -1,11 +1,10 @@
 //! How a container uses volumes: as folders, or as block devices.
 
-use super::constraint::Constraint::{self, AtMostOne, May, Needs, With};
+use super::constraint::Constraint::{AtMostOne, May, Needs, With};
 use super::constraint::Expected::{Any, OneOf};
-use super::constraint::{DIRECT_PATH, RELATIVE_PATH};
+use super::constraint::{Constraint, DIRECT_PATH, RELATIVE_PATH};
 use super::inspector::Inspector;
-use super::lookup::ListIndex;
-use super::place::Place;
+use super::place::{ListIndex, Place};
 use crate::volume_type;
 
 pub const MOUNT: &[Constraint] = &[

@@ -1,11 +1,10 @@
 //! Ports, DNS and host names.
 
-use super::constraint::Constraint::{self, Longest, May, Needs, With};
-use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Text};
-use super::constraint::{PORT, SUBDOMAIN};
+use super::constraint::Constraint::{Longest, May, Needs, With};
+use super::constraint::Expected::{Any, List, Map, OneOf, OrEmpty, Range, Text};
+use super::constraint::{Constraint, Expected, PORT, SUBDOMAIN};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
+use super::place::{Place, repeats};
 use crate::names;
 
 const MOST_SEARCH_BYTES: usize = 2048;

@@ -1,8 +1,8 @@
 //! What only one operating system has.
 
-use super::constraint::Constraint::{self, May};
+use super::constraint::Constraint::May;
 use super::constraint::Expected::Text;
-use super::constraint::SUBDOMAIN;
+use super::constraint::{Constraint, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::place::Place;
 use crate::names;

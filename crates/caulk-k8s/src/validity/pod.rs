@@ -1,19 +1,18 @@
 //! The pod's spec: its own fields, and where the other subjects hang.
 
-use super::constraint::Constraint::{self, ExactlyOne, May, Needs, Unique, With};
-use super::constraint::Expected::{List, Map, OneOf, OrEmpty};
-use super::constraint::{DNS_LABEL, LABELS, POSITIVE, QUALIFIED_NAME, SUBDOMAIN};
+use super::constraint::Constraint::{Also, ExactlyOne, May, Needs, Unique, With};
+use super::constraint::Expected::{List, Map, OneOf, OrEmpty, Text};
+use super::constraint::{Constraint, DNS_LABEL, LABELS, POSITIVE, QUALIFIED_NAME, SUBDOMAIN};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
-use super::{affinity, container, network, os, resources, security, volumes};
+use super::place::{Place, repeats};
+use super::{affinity, env, mounts, network, os, probes, resources, security, volumes};
 use crate::{Class, toleration};
 
 pub const SPEC: &[Constraint] = &[
-    Needs("containers", List(&Map(container::REGULAR))),
+    Needs("containers", List(&Map(REGULAR))),
     With("containers", container_names),
     With("containers", network::host_ports),
-    May("initContainers", List(&Map(container::INIT))),
+    May("initContainers", List(&Map(INIT))),
     With("ephemeralContainers", ephemeral_containers),
     May("volumes", List(&Map(volumes::VOLUME))),
     Unique("volumes", "name"),
@@ -77,7 +76,7 @@ fn ephemeral_containers(inspector: &mut Inspector<'_>, pod: Place<'_>) {
         inspector.refuse(list, "can only be added to a running pod");
     }
     if inspector.workload.kind.class == Class::Pod {
-        inspector.expect(list, &List(&Map(container::EPHEMERAL)));
+        inspector.expect(list, &List(&Map(EPHEMERAL)));
     }
 }
 
@@ -108,5 +107,45 @@ fn gates_come_before_a_node(inspector: &mut Inspector<'_>, pod: Place<'_>) {
     let (gates, node) = (pod.get("schedulingGates"), pod.get("nodeName"));
     if gates.is_given() && node.is_given() {
         inspector.conflict(gates, node, "can't be set beside `nodeName`");
+    }
+}
+
+pub const REGULAR: &[Constraint] = &[Also(COMMON), Also(probes::OF_CONTAINER)];
+pub const INIT: &[Constraint] = &[Also(COMMON), Constraint::Always(probes::of_init_container)];
+pub const EPHEMERAL: &[Constraint] = COMMON;
+
+const COMMON: &[Constraint] = &[
+    Needs("name", DNS_LABEL),
+    Needs("image", Text(|image| image.trim() == image, "a string with no space around it")),
+    May("imagePullPolicy", OrEmpty(&OneOf(&["Always", "IfNotPresent", "Never"]))),
+    May("terminationMessagePolicy", OrEmpty(&OneOf(&["File", "FallbackToLogsOnError"]))),
+    May("ports", List(&Map(network::CONTAINER_PORT))),
+    Unique("ports", "name"),
+    May("env", List(&Map(env::VARIABLE))),
+    May("envFrom", List(&Map(env::SOURCE))),
+    May("volumeMounts", List(&Map(mounts::MOUNT))),
+    Unique("volumeMounts", "mountPath"),
+    With("volumeMounts", mounts::mounts),
+    May("volumeDevices", List(&Map(mounts::DEVICE))),
+    Unique("volumeDevices", "name"),
+    Unique("volumeDevices", "devicePath"),
+    With("volumeDevices", mounts::devices),
+    May("resources", Map(resources::OF_CONTAINER)),
+    May("resizePolicy", List(&Map(RESIZE_POLICY))),
+    Unique("resizePolicy", "resourceName"),
+    May("securityContext", Map(security::CONTAINER)),
+    With("securityContext", security::privileges),
+];
+
+const RESIZE_POLICY: &[Constraint] = &[
+    Needs("resourceName", OneOf(&["cpu", "memory"])),
+    Needs("restartPolicy", OneOf(&["NotRequired", "RestartContainer"])),
+    With("restartPolicy", resize_can_restart),
+];
+
+fn resize_can_restart(inspector: &mut Inspector<'_>, policy: Place<'_>) {
+    let of_pod = inspector.pod.get("restartPolicy");
+    if policy.get("restartPolicy").str() == "RestartContainer" && of_pod.str() == "Never" {
+        inspector.conflict(policy, of_pod, "can't restart it, since the pod has `restartPolicy: Never`");
     }
 }

@@ -1,8 +1,8 @@
 //! Probes and lifecycle hooks.
 
-use super::constraint::Constraint::{self, Also, ExactlyOne, May, Needs, With};
-use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::constraint::{NATURAL, PORT, SECONDS};
+use super::constraint::Constraint::{Also, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
+use super::constraint::{Constraint, Expected, NATURAL, PORT, SECONDS};
 use super::inspector::Inspector;
 use super::place::Place;
 use super::tables::is_within;

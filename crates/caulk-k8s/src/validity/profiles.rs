@@ -1,8 +1,8 @@
 //! Seccomp and AppArmor profiles, as fields and as the annotations that came before them.
 
-use super::constraint::Constraint::{self, Always, May, Needs};
+use super::constraint::Constraint::{Always, May, Needs};
 use super::constraint::Expected::{OneOf, Text};
-use super::constraint::RELATIVE_PATH;
+use super::constraint::{Constraint, RELATIVE_PATH};
 use super::inspector::Inspector;
 use super::place::Place;
 use crate::pod_security::{APPARMOR_ANNOTATION, CONTAINER_SECCOMP_ANNOTATION, POD_SECCOMP_ANNOTATION};

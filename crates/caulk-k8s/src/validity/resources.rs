@@ -2,14 +2,13 @@
 
 use caulk_yaml::Value;
 
-use super::constraint::Constraint::{self, Always, May, Needs, With};
-use super::constraint::DNS_LABEL;
-use super::constraint::Expected::{self, Any, Entries, List, Map, OrEmpty, Such};
+use super::constraint::Constraint::{Always, May, Needs, With};
+use super::constraint::Expected::{Any, Entries, List, Map, OrEmpty, Such};
+use super::constraint::{Constraint, DNS_LABEL, Expected};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
-use crate::usage::{self, Side};
-use crate::{Quantity, names};
+use super::place::{Place, repeats};
+use crate::usage::Side;
+use crate::{Quantity, names, usage};
 
 pub const AMOUNT: Expected = Such(|amount| !is_negative(amount), "0 or more");
 

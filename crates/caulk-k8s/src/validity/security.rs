@@ -1,8 +1,8 @@
 //! Security contexts, and the namespaces that a pod shares with its node.
 
-use super::constraint::Constraint::{self, Also, May, Needs, Unique, With};
+use super::constraint::Constraint::{Also, May, Needs, Unique, With};
 use super::constraint::Expected::{List, Map, OneOf, Text};
-use super::constraint::NATURAL;
+use super::constraint::{Constraint, NATURAL};
 use super::inspector::{Fault, Inspector};
 use super::place::Place;
 use super::{os, profiles};

@@ -2,9 +2,9 @@
 
 use caulk_yaml::Finder;
 
-use super::constraint::Constraint::{self, Always, May, Needs};
+use super::constraint::Constraint::{Always, May, Needs};
 use super::constraint::Expected::{List, Map, OneOf};
-use super::constraint::{LABEL_VALUE, LABELS, QUALIFIED_NAME, SUBDOMAIN};
+use super::constraint::{Constraint, LABEL_VALUE, LABELS, QUALIFIED_NAME, SUBDOMAIN};
 use super::inspector::Inspector;
 use super::place::Place;
 use crate::{Class, Selector};

@@ -6,8 +6,7 @@ use super::constraint::Constraint::{Always, May, Needs, Unique};
 use super::constraint::Expected::{Flag, List, Map, OneOf, OrEmpty, Range, Such, Text};
 use super::constraint::{Constraint, DNS_LABEL, Expected, LABELS, PORT, QUALIFIED_NAME};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
+use super::place::{Place, repeats};
 use super::tables::is_within;
 use crate::names;
 

@@ -4,8 +4,7 @@ use caulk_yaml::{Value, words};
 
 use super::constraint::{Constraint, Expected, INT32};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
+use super::place::{Place, repeats};
 
 impl Inspector<'_> {
     pub fn apply(&mut self, map: Place<'_>, rules: &[Constraint]) {

@@ -1,11 +1,10 @@
 //! Volumes and claims. Of the sources for one vendor's storage, only the required fields are checked.
 
-use super::constraint::Constraint::{self, Also, Always, AtMostOne, ExactlyOne, May, Needs, With};
-use super::constraint::Expected::{self, Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
-use super::constraint::{DIRECT_PATH, DNS_LABEL, RELATIVE_PATH, SUBDOMAIN};
+use super::constraint::Constraint::{Also, Always, AtMostOne, ExactlyOne, May, Needs, With};
+use super::constraint::Expected::{Any, List, Map, OneOf, OrEmpty, Range, Such, Text};
+use super::constraint::{Constraint, DIRECT_PATH, DNS_LABEL, Expected, RELATIVE_PATH, SUBDOMAIN};
 use super::inspector::Inspector;
-use super::lookup::repeats;
-use super::place::Place;
+use super::place::{Place, repeats};
 use super::{env, metadata, resources, selectors};
 use crate::{Quantity, names};
 

@@ -1,12 +1,14 @@
 //! The body of an answer, read within a limit on its size and its pace, and hashed on the way.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::time::Instant;
 
 use caulk_k8s::Digest;
 use ring::digest::{Context, SHA256, SHA384, SHA512};
 
-use super::http::{self, Response};
+use super::http;
+use super::http::Response;
 use super::url::Url;
 use crate::failure::{FailureKind, ReadFailure};
 use crate::limits::{SILENCE, SLOWEST_PACE};

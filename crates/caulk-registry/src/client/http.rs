@@ -1,6 +1,7 @@
 //! Single HTTP requests, with a bound on every wait, and patience with a server that is busy.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::time::{Duration, SystemTime};
 
 use caulk_yaml::words;

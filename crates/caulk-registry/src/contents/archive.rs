@@ -4,7 +4,8 @@
 //! capability mask may hold, and takes a name of any length into memory.
 
 use std::cell::Cell;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 
 use tar::{EntryType, GnuExtSparseHeader, Header};
 

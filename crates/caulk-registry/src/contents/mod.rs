@@ -7,7 +7,6 @@ mod layer;
 mod passwd;
 mod shell;
 mod startup;
-mod step_down;
 #[cfg(test)]
 mod tests;
 mod unpack;

@@ -1,10 +1,11 @@
 //! The steps for one container: which users to try, and what to give it after each failure.
 
 use super::{Lab, Observation, PodFailure, Search};
-use crate::clues::{self, BIND, Denied};
-use crate::scratch::{self, ImagePath};
+use crate::clues::{BIND, Denied};
+use crate::kubectl::TrialError;
+use crate::scratch::ImagePath;
 use crate::settings::{ContainerSettings, Grade, Settings};
-use crate::trouble::Trouble;
+use crate::{clues, scratch};
 
 /// Distroless images' user, which owns nothing in any other.
 const ANYBODY: u32 = 65532;
@@ -24,7 +25,7 @@ const RARE_CAPABILITIES: [&str; 8] =
 impl<L: Lab> Search<'_, L> {
     /// The users that may suit a container, the likeliest first. `None` is the one that it gets anyway.
     pub(super) fn users(&self, at: usize) -> Vec<Option<u32>> {
-        let member = &self.specimen.members[at];
+        let member = &self.subject.members[at];
         if member.has_own_uid {
             return vec![None];
         }
@@ -49,13 +50,13 @@ impl<L: Lab> Search<'_, L> {
     }
 
     fn accounts(&self, at: usize) -> Vec<u32> {
-        let (member, survey) = (&self.specimen.members[at], &self.surveys[at]);
+        let (member, survey) = (&self.subject.members[at], &self.surveys[at]);
         let known = [self.proof.settings.containers[at].uid, member.account, member.image_uid, survey.uid];
         known.into_iter().flatten().chain(survey.accounts.iter().copied()).filter(|&uid| is_ordinary(uid)).collect()
     }
 
     /// Finds the tightest grade at which a container serves, with a root that it may write.
-    pub(super) fn harden(&mut self, at: usize) -> Result<(), Trouble> {
+    pub(super) fn harden(&mut self, at: usize) -> Result<(), TrialError> {
         let Some(failure) = self.restrict(at)? else { return Ok(()) };
         self.proof.not_restricted.push((at, failure));
 
@@ -78,11 +79,11 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Tries each user under `restricted`. If none serves, tells how the likeliest failed.
-    fn restrict(&mut self, at: usize) -> Result<Option<PodFailure>, Trouble> {
+    fn restrict(&mut self, at: usize) -> Result<Option<PodFailure>, TrialError> {
         let mut settings = self.proof.settings.clone();
         settings.containers[at] = ContainerSettings::of(Grade::Restricted);
         let (mut users, mut first_failure) = (self.users(at), None);
-        let may_be_root = self.specimen.members[at].image_uid.or(self.surveys[at].uid).is_none_or(|uid| uid == 0);
+        let may_be_root = self.subject.members[at].image_uid.or(self.surveys[at].uid).is_none_or(|uid| uid == 0);
         self.offered.clear();
         for turn in 0..MOST_USERS {
             let Some(&uid) = users.get(turn) else { break };
@@ -94,7 +95,7 @@ impl<L: Lab> Search<'_, L> {
             } else if first_failure.is_none() {
                 first_failure = Some(failure);
             }
-            let may_choose = may_be_root && !self.specimen.members[at].has_own_uid;
+            let may_choose = may_be_root && !self.subject.members[at].has_own_uid;
             for owner in owners.into_iter().filter(|&owner| may_choose && is_ordinary(owner)) {
                 if !users[..=turn].contains(&Some(owner)) {
                     users.retain(|&user| user != Some(owner));
@@ -106,7 +107,7 @@ impl<L: Lab> Search<'_, L> {
         Ok(Some(first_failure.unwrap_or(no_user)))
     }
 
-    pub(super) fn make_read_only(&mut self, at: usize) -> Result<(), Trouble> {
+    pub(super) fn make_read_only(&mut self, at: usize) -> Result<(), TrialError> {
         let mut settings = self.proof.settings.clone();
         settings.containers[at].is_read_only = true;
         self.offered = settings.containers[at].scratch.clone();
@@ -124,7 +125,7 @@ impl<L: Lab> Search<'_, L> {
         at: usize,
         settings: &mut Settings,
         owners: &mut Vec<u32>,
-    ) -> Result<Option<PodFailure>, Trouble> {
+    ) -> Result<Option<PodFailure>, TrialError> {
         let mut observation = self.attempt(settings)?;
         for _ in 0..MOST_STEPS {
             let may_be_helped = observation.failure.as_ref().is_some_and(|failure| !is_refused_user(failure));
@@ -143,7 +144,7 @@ impl<L: Lab> Search<'_, L> {
         settings: &mut Settings,
         observation: &Observation,
         owners: &mut Vec<u32>,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, TrialError> {
         let log = observation.log(at);
         let container = &mut settings.containers[at];
         if clues::could_not_bind(log) && !settings.binds_low_port {
@@ -172,7 +173,11 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// For when the log doesn't tell.
-    fn offer_what_the_control_wrote(&mut self, at: usize, container: &mut ContainerSettings) -> Result<bool, Trouble> {
+    fn offer_what_the_control_wrote(
+        &mut self,
+        at: usize,
+        container: &mut ContainerSettings,
+    ) -> Result<bool, TrialError> {
         let mut written = self.surveys[at].written.clone();
         written.retain(|folder| !self.offered.contains(folder));
         // Those that hold others come last, and stand in for them.
@@ -191,16 +196,16 @@ impl<L: Lab> Search<'_, L> {
 
     /// Puts scratch space on a folder, if that is allowed and wasn't tried before.
     fn offer(&mut self, at: usize, place: &ImagePath, container: &mut ContainerSettings) -> bool {
-        let is_new = scratch::is_allowed(place, &self.specimen.members[at]) && self.offered.insert(place.path.clone());
+        let is_new = scratch::is_allowed(place, &self.subject.members[at]) && self.offered.insert(place.path.clone());
         if is_new {
             scratch::add(&mut container.scratch, &place.path);
         }
         is_new
     }
 
-    fn look(&mut self, at: usize, paths: &[&str], denied: &[Denied]) -> Result<Vec<ImagePath>, Trouble> {
+    fn look(&mut self, at: usize, paths: &[&str], denied: &[Denied]) -> Result<Vec<ImagePath>, TrialError> {
         let seen = if paths.is_empty() { None } else { self.lab.look(at, paths)? };
-        let member = &self.specimen.members[at];
+        let member = &self.subject.members[at];
         Ok(seen.unwrap_or_else(|| paths.iter().map(|path| scratch::unseen(path, denied, member)).collect()))
     }
 }

@@ -10,21 +10,21 @@ mod tests;
 use std::collections::BTreeSet;
 
 use super::clues;
+use super::kubectl::TrialError;
 use super::scratch::ImagePath;
 use super::settings::{ContainerSettings, Grade, Settings};
-use super::specimen::Specimen;
-use super::trouble::Trouble;
+use super::subject::Subject;
 
-/// What runs the pods of one workload. Containers are named by their place in [`Specimen::members`].
+/// What runs the pods of one workload. Containers are named by their place in [`Subject::members`].
 pub trait Lab {
     /// Runs the pod as rendered. It comes first, and sets what the others must live up to.
-    fn control(&mut self) -> Result<Observation, Trouble>;
+    fn control(&mut self) -> Result<Observation, TrialError>;
     /// The containers whose guessed probes fail, each with the reason.
-    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, Trouble>;
-    fn survey(&mut self, container: usize) -> Result<Survey, Trouble>;
+    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, TrialError>;
+    fn survey(&mut self, container: usize) -> Result<Survey, TrialError>;
     /// What the image has at each path, or nothing if it has no shell to look with.
-    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, Trouble>;
-    fn run(&mut self, settings: &Settings) -> Result<Observation, Trouble>;
+    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, TrialError>;
+    fn run(&mut self, settings: &Settings) -> Result<Observation, TrialError>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,28 +95,28 @@ impl Proof {
     }
 }
 
-pub fn search(specimen: &Specimen, lab: &mut impl Lab) -> Result<Conclusion, Trouble> {
+pub fn search(subject: &Subject, lab: &mut impl Lab) -> Result<Conclusion, TrialError> {
     if let Some(failure) = lab.control()?.failure {
         return Ok(Conclusion::Inconclusive { reason: "it doesn't serve as rendered", failure });
     }
-    let has_guesses = specimen.members.iter().any(|member| member.guess.is_some());
+    let has_guesses = subject.members.iter().any(|member| member.guess.is_some());
     let refuted = if has_guesses { lab.refute_guesses()? } else { Vec::new() };
     let mut surveys = Vec::new();
-    for (at, member) in specimen.members.iter().enumerate() {
+    for (at, member) in subject.members.iter().enumerate() {
         surveys.push(if member.is_on_trial { lab.survey(at)? } else { Survey::default() });
     }
     let settings = Settings {
-        containers: vec![ContainerSettings::of(Grade::AsRendered); specimen.members.len()],
-        binds_low_port: specimen.declares_low_port || surveys.iter().any(|survey| survey.binds_low_port),
+        containers: vec![ContainerSettings::of(Grade::AsRendered); subject.members.len()],
+        binds_low_port: subject.declares_low_port || surveys.iter().any(|survey| survey.binds_low_port),
         refuted: refuted.iter().map(|(at, _)| *at).collect(),
     };
     let proof =
         Proof { settings, attempts: Vec::new(), refuted, not_restricted: Vec::new(), not_read_only: Vec::new() };
-    Search { specimen, lab, surveys, proof, offered: BTreeSet::new() }.conclude()
+    Search { subject, lab, surveys, proof, offered: BTreeSet::new() }.conclude()
 }
 
 struct Search<'a, L> {
-    specimen: &'a Specimen,
+    subject: &'a Subject,
     lab: &'a mut L,
     surveys: Vec<Survey>,
     /// Its settings are the tightest that served so far, or else those that change nothing.
@@ -126,8 +126,8 @@ struct Search<'a, L> {
 }
 
 impl<L: Lab> Search<'_, L> {
-    fn conclude(mut self) -> Result<Conclusion, Trouble> {
-        let members = &self.specimen.members;
+    fn conclude(mut self) -> Result<Conclusion, TrialError> {
+        let members = &self.subject.members;
         let open: Vec<_> = (0..members.len()).filter(|&at| members[at].is_on_trial).collect();
         let mut hope = self.proof.settings.clone();
         for &at in &open {
@@ -159,7 +159,7 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Runs a pod, unless the same was run before. Settings that serve become those of the proof.
-    fn attempt(&mut self, settings: &Settings) -> Result<Observation, Trouble> {
+    fn attempt(&mut self, settings: &Settings) -> Result<Observation, TrialError> {
         let observation = match self.proof.attempts.iter().find(|(earlier, _)| earlier == settings) {
             Some((_, observation)) => observation.clone(),
             None => {
@@ -175,7 +175,7 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Takes away each capability and mount in turn, and keeps only those that the pod fails without.
-    fn prune(&mut self, at: usize) -> Result<(), Trouble> {
+    fn prune(&mut self, at: usize) -> Result<(), TrialError> {
         let found = self.proof.settings.containers[at].clone();
         for capability in &found.capabilities {
             let mut fewer = self.proof.settings.clone();

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::scratch::Content;
-use crate::specimen::{Guess, Member, Mount};
+use crate::subject::{Guess, Member, Mount};
 
 #[derive(Clone, Default)]
 struct Program {
@@ -68,19 +68,19 @@ fn failed(quote: Option<String>) -> Option<PodFailure> {
 }
 
 impl Lab for Fake {
-    fn control(&mut self) -> Result<Observation, Trouble> {
+    fn control(&mut self) -> Result<Observation, TrialError> {
         Ok(Observation { failure: failed(None).filter(|_| self.control_fails), logs: Vec::new() })
     }
 
-    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, Trouble> {
+    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, TrialError> {
         Ok(self.refuted.iter().map(|&at| (at, "closed".into())).collect())
     }
 
-    fn survey(&mut self, container: usize) -> Result<Survey, Trouble> {
+    fn survey(&mut self, container: usize) -> Result<Survey, TrialError> {
         Ok(self.programs[container].survey.clone())
     }
 
-    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, Trouble> {
+    fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, TrialError> {
         let program = &self.programs[container];
         let place = |path: &&str| {
             let content = match program.shipped.iter().any(|folder| folder.starts_with(path)) {
@@ -93,11 +93,11 @@ impl Lab for Fake {
         Ok((!program.has_no_shell).then(|| paths.iter().map(place).collect()))
     }
 
-    fn run(&mut self, settings: &Settings) -> Result<Observation, Trouble> {
+    fn run(&mut self, settings: &Settings) -> Result<Observation, TrialError> {
         assert!(!self.ran.contains(settings), "the same pod ran twice");
         self.ran.push(settings.clone());
         if self.breaks_at == Some(self.ran.len()) {
-            return Err(Trouble::Interrupted);
+            return Err(TrialError::Interrupted);
         }
         let mut observation = Observation { failure: failed(None).filter(|_| self.candidates_fail), logs: Vec::new() };
         for (program, given) in self.programs.iter().zip(&settings.containers) {
@@ -110,30 +110,30 @@ impl Lab for Fake {
     }
 }
 
-fn specimen(members: usize, change: impl Fn(&mut Member)) -> Specimen {
+fn subject(members: usize, change: impl Fn(&mut Member)) -> Subject {
     let mut members: Vec<_> = (0..members)
         .map(|at| Member { name: format!("c{at}").into(), is_on_trial: true, ..Member::default() })
         .collect();
     members.iter_mut().for_each(change);
-    Specimen { members, ..Specimen::default() }
+    Subject { members, ..Subject::default() }
 }
 
-fn proof(specimen: &Specimen, programs: &[Program]) -> Proof {
-    match search(specimen, &mut Fake { programs: programs.into(), ..Fake::default() }).unwrap() {
+fn proof(subject: &Subject, programs: &[Program]) -> Proof {
+    match search(subject, &mut Fake { programs: programs.into(), ..Fake::default() }).unwrap() {
         Conclusion::Proven(proof) => proof,
         Conclusion::Inconclusive { reason, .. } => panic!("{reason}"),
     }
 }
 
 fn found(program: Program, change: impl Fn(&mut Member)) -> String {
-    let specimen = specimen(1, change);
-    proof(&specimen, &[program]).settings.describe(&specimen)
+    let subject = subject(1, change);
+    proof(&subject, &[program]).settings.describe(&subject)
 }
 
 #[test]
 fn an_image_that_needs_nothing_gets_no_uid_and_one_pod() {
     let program = Program { survey: Survey { uid: Some(1000), ..Survey::default() }, ..Program::default() };
-    let proof = proof(&specimen(1, |_| {}), &[program]);
+    let proof = proof(&subject(1, |_| {}), &[program]);
     assert_eq!(proof.settings.containers, [ContainerSettings::of(Grade::Restricted)]);
     assert_eq!(proof.attempts.len(), 1);
 }
@@ -190,9 +190,9 @@ fn scratch_space_never_hides_files_or_a_claim() {
 #[test]
 fn a_program_that_needs_root_keeps_only_its_capabilities_and_the_log_says_why() {
     let program = Program { runs_only_as: vec![0], needs: vec!["CHOWN", "SETUID", "KILL"], ..root() };
-    let specimen = specimen(1, |_| {});
-    let proof = proof(&specimen, &[program]);
-    assert_eq!(proof.settings.describe(&specimen), "image's user, +CHOWN, +KILL, +SETUID");
+    let subject = subject(1, |_| {});
+    let proof = proof(&subject, &[program]);
+    assert_eq!(proof.settings.describe(&subject), "image's user, +CHOWN, +KILL, +SETUID");
     assert_eq!(proof.not_restricted[0].1.quote.as_deref(), Some("this is the wrong user"));
     assert_eq!(found(Program { needs: vec!["NET_RAW"], ..root() }, |_| {}), "seccomp only");
 }
@@ -202,35 +202,35 @@ fn a_read_only_root_gets_its_paths_or_is_given_up_before_the_level() {
     let own = Survey { uid: Some(0), accounts: vec![5], ..Survey::default() };
     let program = Program { survey: own, writes: vec!["/tmp"], ..root() };
     assert_eq!(found(program, |member| member.wants_read_only = true), "UID 5, read-only, scratch /tmp");
-    let specimen = specimen(1, |member| member.wants_read_only = true);
-    let proof = proof(&specimen, &[Program { writes: vec!["/app"], shipped: vec!["/app"], ..root() }]);
-    assert_eq!(proof.settings.describe(&specimen), "image's user, no capabilities");
+    let subject = subject(1, |member| member.wants_read_only = true);
+    let proof = proof(&subject, &[Program { writes: vec!["/app"], shipped: vec!["/app"], ..root() }]);
+    assert_eq!(proof.settings.describe(&subject), "image's user, no capabilities");
     assert_eq!(proof.not_read_only[0].1.quote.as_deref(), Some("open /app/a.db: permission denied"));
 }
 
 #[test]
 fn each_container_gets_its_own_settings_and_an_exempt_one_none() {
-    let mut specimen = specimen(4, |_| {});
-    specimen.members[1].account = Some(999);
-    specimen.members[3].is_on_trial = false;
+    let mut subject = subject(4, |_| {});
+    subject.members[1].account = Some(999);
+    subject.members[3].is_on_trial = false;
     let needs_root = Program { runs_only_as: vec![0], ..root() };
-    let proof = proof(&specimen, &[root(), Program { writes: vec!["/a"], ..root() }, needs_root.clone(), needs_root]);
+    let proof = proof(&subject, &[root(), Program { writes: vec!["/a"], ..root() }, needs_root.clone(), needs_root]);
     let expected = "c0: UID 999; c1: UID 999, scratch /a; c2: image's user, no capabilities";
-    assert_eq!(proof.settings.describe(&specimen), expected);
+    assert_eq!(proof.settings.describe(&subject), expected);
     assert_eq!(proof.settings.containers[3].grade, Grade::AsRendered);
 }
 
 #[test]
 fn a_refuted_probe_is_in_no_candidate() {
     let mut lab = Fake { programs: vec![root(), root()], refuted: vec![1], ..Fake::default() };
-    search(&specimen(2, |member| member.guess = Some(Guess::default())), &mut lab).unwrap();
+    search(&subject(2, |member| member.guess = Some(Guess::default())), &mut lab).unwrap();
     assert_eq!(Vec::from_iter(lab.ran.iter().map(|settings| settings.refuted.clone())), [[1].into()]);
 }
 
 #[test]
 fn a_control_that_fails_ends_the_search() {
     let mut lab = Fake { programs: vec![root()], control_fails: true, ..Fake::default() };
-    assert!(matches!(search(&specimen(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
+    assert!(matches!(search(&subject(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
     assert_eq!(lab.ran, []);
 }
 
@@ -238,7 +238,7 @@ fn a_control_that_fails_ends_the_search() {
 fn trouble_with_the_cluster_is_no_verdict() {
     let program = Program { writes: vec!["/a"], ..root() };
     let mut lab = Fake { programs: vec![program], breaks_at: Some(2), ..Fake::default() };
-    assert!(search(&specimen(1, |_| {}), &mut lab).is_err());
+    assert!(search(&subject(1, |_| {}), &mut lab).is_err());
 }
 
 #[test]
@@ -247,6 +247,6 @@ fn a_program_that_nothing_satisfies_takes_a_bounded_number_of_pods() {
     let mut program = Program { writes: folders.collect(), ..root() };
     program.survey.accounts = (1..100).collect();
     let mut lab = Fake { programs: vec![program], candidates_fail: true, ..Fake::default() };
-    assert!(matches!(search(&specimen(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
+    assert!(matches!(search(&subject(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
     assert!(lab.ran.len() <= 34, "{}", lab.ran.len());
 }

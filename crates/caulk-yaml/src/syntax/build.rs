@@ -1,4 +1,4 @@
-//! Turns the parser's events for one document into a value and a layout.
+//! Turns the parser's events for one document into a value, and the positions of its nodes.
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::error::Problem;
 use super::event::{Event, Events, Failure, GAVE_UP, Token};
 use super::kubectl;
-use super::layout::{Layout, LayoutDraft, Node, NodeId, Shape, SourceEntry};
+use super::positions::{LayoutDraft, Node, NodeId, Positions, Shape, SourceEntry};
 use super::readers::{General, Simple};
 use super::scalar::Dialect;
 use super::skim::skim;
@@ -53,7 +53,7 @@ impl Stream {
 pub struct Built {
     /// Null for a document with only comments.
     pub value: Value,
-    pub layout: Layout,
+    pub positions: Positions,
     pub anchors: Box<[(Text, Anchored)]>,
     /// The keys that repeat an earlier one.
     pub repeated_keys: Box<[NodeId]>,
@@ -71,7 +71,7 @@ pub fn build_sharing(text: &str, stream: &Stream, pool: &mut Pool) -> Result<Bui
         Err(_) => build_in_general(text, stream, pool)?,
         Ok(built) => built,
     };
-    stream.values.fetch_add(built.layout.nodes.len(), Ordering::Relaxed);
+    stream.values.fetch_add(built.positions.nodes.len(), Ordering::Relaxed);
     Ok(built)
 }
 
@@ -103,7 +103,7 @@ fn build_from<'a>(
         unread,
         events,
         pool,
-        layout: LayoutDraft::default(),
+        positions: LayoutDraft::default(),
         most_nodes: limits::VALUES.saturating_sub(stream.values.load(Ordering::Relaxed)),
         repeated_keys: Vec::new(),
         anchors: HashMap::default(),
@@ -112,12 +112,12 @@ fn build_from<'a>(
         weight: 0,
         deepest: 0,
     };
-    builder.layout.nodes.reserve(MOST_NODES_FORESEEN.min(text.len() / BYTES_PER_NODE));
+    builder.positions.nodes.reserve(MOST_NODES_FORESEEN.min(text.len() / BYTES_PER_NODE));
     let value = builder.document()?;
-    let Builder { layout, repeated_keys, mut events, anchors, .. } = builder;
+    let Builder { positions, repeated_keys, mut events, anchors, .. } = builder;
     let named = |(id, name)| Some((name, anchors.get(&id)?.1.clone()));
     let anchors = events.anchor_names().into_iter().filter_map(named).collect();
-    Ok(Built { value, layout: layout.finish(), anchors, repeated_keys: repeated_keys.into() })
+    Ok(Built { value, positions: positions.finish(), anchors, repeated_keys: repeated_keys.into() })
 }
 
 struct Builder<'s, E> {
@@ -125,7 +125,7 @@ struct Builder<'s, E> {
     unread: Option<Unread>,
     events: E,
     pool: &'s mut Pool,
-    layout: LayoutDraft,
+    positions: LayoutDraft,
     /// What the stream's earlier documents have left of the limit.
     most_nodes: usize,
     repeated_keys: Vec<NodeId>,
@@ -145,7 +145,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
     fn document(&mut self) -> Result<Value, Failure> {
         let mut value = Value::Null;
         while let Event::Node(root) = self.events.next()? {
-            if !self.layout.nodes.is_empty() {
+            if !self.positions.nodes.is_empty() {
                 let help = "put `---` on a line of its own between documents, and end lines with LF or CRLF";
                 return Err((Problem::Syntax { cause: "a second document starts here".into(), help }, root.span.start));
             }
@@ -160,7 +160,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         Ok(match self.events.next()? {
             Event::Node(node) => Ok(node),
             Event::Close(Some(end)) => Err(end),
-            Event::Close(None) | Event::Finish => Err(self.layout.nodes[last].span().end),
+            Event::Close(None) | Event::Finish => Err(self.positions.nodes[last].span().end),
         })
     }
 
@@ -172,7 +172,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
     /// Also notes what an alias of the node will stand for and cost.
     #[cold]
     fn anchored(&mut self, token: &Token<'a>, depth: usize) -> Result<Value, Failure> {
-        let id = self.layout.nodes.len();
+        let id = self.positions.nodes.len();
         let (weight_before, deepest_before) = (self.weight, std::mem::replace(&mut self.deepest, depth));
         let value = self.content(token, depth)?;
         let (weight, height) = (self.weight - weight_before, self.deepest - depth);
@@ -199,7 +199,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
 
     #[inline(always)]
     fn add_to_layout(&mut self, token: &Token<'a>, depth: usize) -> Result<NodeId, Failure> {
-        let id = self.layout.nodes.len();
+        let id = self.positions.nodes.len();
         let at_start = |problem| (problem, token.span.start);
         if depth > limits::DEPTH {
             return Err(at_start(Problem::TooDeep));
@@ -213,7 +213,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
         if !token.shape.is_collection() {
             node.close(token.span.end, id + 1);
         }
-        self.layout.nodes.push(node);
+        self.positions.nodes.push(node);
         Ok(id)
     }
 
@@ -235,8 +235,8 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
     fn pass_over(&mut self, node: &Token<'a>) -> Result<Value, Failure> {
         let end = skim(&mut self.events, node, 1, &mut Vec::new()).ok_or(GAVE_UP)?;
         let mut whole = Node::new(node.shape, node.span.start, false, false);
-        whole.close(end, self.layout.nodes.len() + 1);
-        self.layout.nodes.push(whole);
+        whole.close(end, self.positions.nodes.len() + 1);
+        self.positions.nodes.push(whole);
         Ok(Value::Null)
     }
 
@@ -246,7 +246,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             0 => (None, self.stream.earlier_anchors.get(&*alias.text).ok_or(Problem::UnknownAlias)?),
             anchor => self.anchors.get(&anchor).map(|(node, of)| (Some(*node), of)).ok_or(Problem::CircularAlias)?,
         };
-        self.layout.aliases.push((id, anchor));
+        self.positions.aliases.push((id, anchor));
         self.weight += of.weight;
         self.deepest = self.deepest.max(depth + of.height);
         if self.stream.expansion.fetch_add(of.weight, Ordering::Relaxed) + of.weight > limits::EXPANSION {
@@ -261,11 +261,11 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             let item = match self.child(last)? {
                 Ok(item) => item,
                 Err(end) => {
-                    self.layout.close_collection(id, end, self.items.len() - first);
+                    self.positions.close_collection(id, end, self.items.len() - first);
                     return Ok(self.pool.list(self.items.drain(first..)));
                 }
             };
-            last = self.layout.nodes.len();
+            last = self.positions.nodes.len();
             let item = self.node(&item, depth + 1)?;
             self.items.push(item);
         }
@@ -282,7 +282,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             let (is_merge, start) = (key.is_merge_key(), key.span.start);
             let key = self.key(&key, depth + 1)?;
             let value = self.child(last)?.map_err(|_| (Problem::BadKey, start))?;
-            last = self.layout.nodes.len();
+            last = self.positions.nodes.len();
             let is_unread = depth == 0 && !is_merge && self.unread.is_some_and(|unread| unread(&self.entries, &key));
             let mut value = if is_unread { self.pass_over(&value)? } else { self.node(&value, depth + 1)? };
             if is_merge {
@@ -291,7 +291,7 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             }
             self.entries.push((key, value));
         };
-        self.layout.close_collection(id, end, self.entries.len() - first);
+        self.positions.close_collection(id, end, self.entries.len() - first);
         if merges.is_empty() && !has_repeats(&self.entries[first..]) {
             return Ok(self.pool.map(self.entries.drain(first..)));
         }
@@ -310,14 +310,14 @@ impl<'a, E: Events<'a>> Builder<'_, E> {
             if entry.key.as_ref().is_some_and(|key| !seen.insert(key)) {
                 self.repeated_keys.push(key_node);
             }
-            let nodes = &self.layout.nodes;
+            let nodes = &self.positions.nodes;
             key_node = nodes[nodes[key_node].after()].after();
         }
         let map = last_wins(written.iter().flat_map(|entry| match &entry.key {
             Some(key) => vec![(key.clone(), entry.value.clone())],
             None => entry.value.entries().to_vec(),
         }));
-        self.layout.irregular.push((id, written));
+        self.positions.irregular.push((id, written));
         Value::Map(map)
     }
 }

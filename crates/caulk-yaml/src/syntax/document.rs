@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::build::{self, Built, Stream, Unread};
+use super::build::{Built, Stream, Unread};
 use super::emit::{Emitter, Style};
 use super::error::{Error, Problem};
-use super::layout::{NodeId, ROOT, Shape};
+use super::positions::{NodeId, ROOT, Shape};
 use super::scalar::Dialect;
-use super::split::{self, Split};
-use super::{kubectl, scan, splice, verify};
-use crate::limits;
-use crate::parallel::{self, Load};
+use super::split::Split;
+use super::{build, kubectl, scan, splice, split, verify};
+use crate::parallel::Load;
 use crate::source::{Location, Source};
 use crate::value::{NULL, Path, Pool, Step, Value};
+use crate::{limits, parallel};
 
 #[derive(Debug)]
 pub struct Document {
@@ -54,7 +54,7 @@ pub fn read_but(source: &Arc<Source>, dialect: Dialect, unread: Option<Unread>) 
             Error { problem, location: Location { source: source.clone(), span: at..at } }
         })?;
         // Documents that were built side by side didn't know of each other.
-        values += built.layout.nodes.len();
+        values += built.positions.nodes.len();
         if values > limits::VALUES {
             let location = Location { source: source.clone(), span: range.start..range.start };
             return Err(Error { problem: Problem::TooManyValues, location });
@@ -86,7 +86,7 @@ impl Document {
 
     /// The comment lines before the first value.
     pub fn leading_comments(&self) -> impl Iterator<Item = &str> {
-        let root = self.built.layout.nodes.get(ROOT).filter(|root| root.shape != Shape::Omitted);
+        let root = self.built.positions.nodes.get(ROOT).filter(|root| root.shape != Shape::Omitted);
         let before = &self.text()[..root.map_or(self.text().len(), |root| root.span().start)];
         scan::comments(before.strip_prefix("---").unwrap_or(before))
     }
@@ -98,13 +98,13 @@ impl Document {
 
     /// The first alias whose anchor is in an earlier document. No other reader takes that, so rewriting expands it.
     pub fn foreign_alias(&self) -> Option<Location> {
-        let (alias, _) = self.built.layout.aliases.iter().find(|(_, anchor)| anchor.is_none())?;
+        let (alias, _) = self.built.positions.aliases.iter().find(|(_, anchor)| anchor.is_none())?;
         Some(self.location(*alias..=*alias))
     }
 
     /// Whether the text ends in a `|` or `>` scalar.
     pub fn ends_in_block_scalar(&self) -> bool {
-        let last = self.built.layout.nodes.last().filter(|node| node.shape == Shape::BlockScalar);
+        let last = self.built.positions.nodes.last().filter(|node| node.shape == Shape::BlockScalar);
         last.is_some_and(|node| node.span().end >= self.text().trim_end().len())
     }
 
@@ -117,12 +117,12 @@ impl Document {
     }
 
     pub(super) fn unverified(&self, value: &Value) -> String {
-        let layout = &self.built.layout;
-        let text = kubectl::without_loose_tabs(self.text(), layout);
+        let positions = &self.built.positions;
+        let text = kubectl::without_loose_tabs(self.text(), positions);
         if text.ends_with('\n') {
-            return splice::splice(&text, layout, self.value(), value);
+            return splice::splice(&text, positions, self.value(), value);
         }
-        let mut ended = splice::splice(&[&text, self.line_break()].concat(), layout, self.value(), value);
+        let mut ended = splice::splice(&[&text, self.line_break()].concat(), positions, self.value(), value);
         // kubectl ends the last line and kustomize doesn't, so a block scalar that comes to stand last needs its break.
         let open = ended.strip_suffix(self.line_break()).unwrap_or(&ended);
         let last_block = final_block_scalar(&ended);
@@ -137,7 +137,7 @@ impl Document {
         /// About the size of a budget.
         const TYPICAL: usize = 400;
         let mut text = String::with_capacity(TYPICAL);
-        let style = Style::of_document(self.text(), &self.built.layout);
+        let style = Style::of_document(self.text(), &self.built.positions);
         let mut emitter = Emitter::new(&mut text, style);
         if self.is_json {
             emitter.json_document(value);
@@ -171,7 +171,7 @@ impl Document {
     }
 
     fn location(&self, nodes: std::ops::RangeInclusive<NodeId>) -> Location {
-        let span = |node: &NodeId| self.built.layout.nodes.get(*node).map_or(0..0, |node| node.span());
+        let span = |node: &NodeId| self.built.positions.nodes.get(*node).map_or(0..0, |node| node.span());
         let (start, end) = (span(nodes.start()).start, span(nodes.end()).end);
         let in_source = |offset: usize| (self.range.start + offset).min(self.range.end);
         let span = in_source(start)..in_source(end.max(start));
@@ -182,7 +182,7 @@ impl Document {
 /// The text from the start of the last value, if that is a block scalar.
 fn final_block_scalar(text: &str) -> Option<String> {
     let built = text.contains(['|', '>']).then(|| build::build(text, &Stream::new(Dialect::Kubectl, None)))?.ok()?;
-    let last = built.layout.nodes.last().filter(|node| node.shape == Shape::BlockScalar)?;
+    let last = built.positions.nodes.last().filter(|node| node.shape == Shape::BlockScalar)?;
     Some(text[last.span().start..].to_owned())
 }
 
@@ -198,7 +198,7 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn shape(self) -> Option<Shape> {
-        self.document.built.layout.nodes.get(self.node).map(|node| node.shape)
+        self.document.built.positions.nodes.get(self.node).map(|node| node.shape)
     }
 
     /// The same node, with `file` as the place of it and of all that it holds.
@@ -214,8 +214,8 @@ impl<'a> Cursor<'a> {
 
     /// The items of a list. Those behind an alias have the alias for their node.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        let layout = &self.document.built.layout;
-        let nodes = self.value.is_list().then(|| layout.children(self.node)).into_iter().flatten();
+        let positions = &self.document.built.positions;
+        let nodes = self.value.is_list().then(|| positions.children(self.node)).into_iter().flatten();
         let nodes = nodes.chain(std::iter::repeat(self.node));
         self.value.items().iter().zip(nodes).map(move |(value, node)| Self { node, key: None, value, ..self })
     }
@@ -226,19 +226,19 @@ impl<'a> Cursor<'a> {
     }
 
     fn child(self, step: &Step) -> Option<Self> {
-        let layout = &self.document.built.layout;
+        let positions = &self.document.built.positions;
         match step {
             Step::Index(index) => {
                 let value = self.value.items().get(*index)?;
-                Some(Self { node: layout.child(self.node, *index).unwrap_or(self.node), key: None, value, ..self })
+                Some(Self { node: positions.child(self.node, *index).unwrap_or(self.node), key: None, value, ..self })
             }
             Step::Key(name) => {
-                let at = match layout.written(self.node) {
+                let at = match positions.written(self.node) {
                     Some(written) => written.iter().rposition(|entry| entry.key.as_ref() == Some(name))?,
                     None => self.value.entries().iter().position(|(key, _)| key == name)?,
                 };
-                let key = layout.child(self.node, 2 * at)?;
-                let node = layout.nodes.at(key).after();
+                let key = positions.child(self.node, 2 * at)?;
+                let node = positions.nodes.at(key).after();
                 Some(Self { node, key: Some(key), value: &self.value[name.as_str()], ..self })
             }
         }

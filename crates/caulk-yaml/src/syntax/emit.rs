@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::layout::{Layout, NodeId, ROOT, Shape};
-use super::scalar::{self, Brackets};
-use super::scan;
+use super::positions::{NodeId, Positions, ROOT, Shape};
+use super::scalar::Brackets;
+use super::{scalar, scan};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,22 +23,24 @@ impl Default for Style {
 }
 
 impl Style {
-    pub fn of_document(text: &str, layout: &Layout) -> Self {
+    pub fn of_document(text: &str, positions: &Positions) -> Self {
         let plain = Self { line_break: scan::line_break(text), ..Self::default() };
-        if layout.nodes.is_empty() { plain } else { plain.near(text, layout, ROOT) }
+        if positions.nodes.is_empty() { plain } else { plain.near(text, positions, ROOT) }
     }
 
     /// This style, corrected by the first examples that are found inside `node`.
-    pub fn near(self, text: &str, layout: &Layout, node: NodeId) -> Self {
+    pub fn near(self, text: &str, positions: &Positions, node: NodeId) -> Self {
         /// Enough to find an example, and few enough that many edits in one large document stay linear.
         const NODES_SEARCHED: usize = 200;
         let example = |shape: Shape| {
-            for map in
-                layout.subtree(node).take(NODES_SEARCHED).filter(|&id| layout.nodes.at(id).shape == Shape::BlockMap)
+            for map in positions
+                .subtree(node)
+                .take(NODES_SEARCHED)
+                .filter(|&id| positions.nodes.at(id).shape == Shape::BlockMap)
             {
-                let mut pairs = layout.pairs(map).take(NODES_SEARCHED);
-                if let Some((key, _)) = pairs.find(|&(_, value)| layout.nodes.at(value).shape == shape) {
-                    return Some(layout.nodes.at(key).span());
+                let mut pairs = positions.pairs(map).take(NODES_SEARCHED);
+                if let Some((key, _)) = pairs.find(|&(_, value)| positions.nodes.at(value).shape == shape) {
+                    return Some(positions.nodes.at(key).span());
                 }
             }
             None

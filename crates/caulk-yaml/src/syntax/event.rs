@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::error::Problem;
-use super::layout::Shape;
-use super::scalar::{self, Dialect, Tag};
+use super::positions::Shape;
+use super::scalar;
+use super::scalar::{Dialect, Tag};
 use crate::value::{Text, Value};
 
 /// A problem and its offset in the document.

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::error::Problem;
 use super::event::{Failure, Token};
-use super::layout::{Layout, Shape};
+use super::positions::{Positions, Shape};
 use super::scan;
 
 /// kubectl ends a line at each of these too.
@@ -114,12 +114,12 @@ pub fn take_breaks(node: &mut Token<'_>, breaks: &mut Vec<usize>, text: &str) ->
 
 /// `text` with spaces for the tabs on blank lines between values. kubectl takes such a line after an unquoted scalar
 /// alone, so nearly any edit above one would make the document unreadable.
-pub fn without_loose_tabs<'a>(text: &'a str, layout: &Layout) -> Cow<'a, str> {
+pub fn without_loose_tabs<'a>(text: &'a str, positions: &Positions) -> Cow<'a, str> {
     let mut cleaned = Cow::from(text);
     if memchr::memchr(b'\t', text.as_bytes()).is_none() {
         return cleaned;
     }
-    for node in layout.nodes.iter().filter(|node| node.shape == Shape::Plain) {
+    for node in positions.nodes.iter().filter(|node| node.shape == Shape::Plain) {
         let after = text[node.span().end..].trim_start_matches([' ', '\t']);
         let blank = text.len() - after.len()..text.len() - after.trim_ascii_start().len();
         if text[blank.clone()].contains('\t') {

@@ -9,7 +9,7 @@ mod emit;
 mod error;
 mod event;
 mod kubectl;
-mod layout;
+mod positions;
 #[cfg(test)]
 mod properties;
 mod readers;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::event::{Event, Events, Token};
-use super::layout::Shape;
+use super::positions::Shape;
 use super::scalar::Dialect;
 use crate::limits;
 

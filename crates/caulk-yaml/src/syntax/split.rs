@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::scan::{self, BOM};
+use super::scan;
+use super::scan::BOM;
 use crate::limits;
 
 pub struct Split {

@@ -1,11 +1,11 @@
 //! Reads a rewritten document back, to prove that it means what was intended.
 
-use super::build::{self, Stream};
+use super::build::Stream;
 use super::event::{Event, Events};
-use super::kubectl;
-use super::layout::Shape;
+use super::positions::Shape;
 use super::readers::{General, Simple};
 use super::scalar::Dialect;
+use super::{build, kubectl};
 use crate::value::{Finder, Value};
 
 pub fn reads_as(text: &str, expected: &Value) -> bool {

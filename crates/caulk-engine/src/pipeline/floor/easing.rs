@@ -3,11 +3,13 @@
 use caulk_yaml::{Path, words};
 
 use super::locked::{breach, has_later_files};
-use crate::pipeline::exemptions::{self, Matched};
+use crate::pipeline::exemptions;
+use crate::pipeline::exemptions::Matched;
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::{Finding, Id, Report};
-use crate::rules::{self, Easing, Plan, Rule, Way};
+use crate::rules;
+use crate::rules::{Easing, Plan, Rule, Way};
 
 /// What may be said of any key that it didn't do its work.
 const SHORTFALLS: [Id; 5] =

@@ -14,7 +14,8 @@ use crate::pipeline::{applying, matching, mending};
 use crate::policy::{EntryCounts, Policy};
 use crate::release::{Object, Release};
 use crate::report::{EntryNumber, Finding, Id, Report};
-use crate::rules::{self, Plan, Reach, Rule};
+use crate::rules;
+use crate::rules::{Plan, Reach, Rule};
 use crate::surroundings::Surroundings;
 
 /// Each takes a run over the whole release. Past these, an error names no line of the later file.

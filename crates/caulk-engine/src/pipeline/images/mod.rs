@@ -2,19 +2,18 @@
 
 mod outcomes;
 mod places;
-mod version;
 
 use caulk_k8s::{Image, Violation, resource};
 use caulk_yaml::{Value, words};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use outcomes::{Around, Outcome, Outcomes};
-use places::{Doubt, Form, ImagePlace};
-use version::Following;
+use places::{Doubt, Following, Form, ImagePlace};
 
-use super::search::Need;
 use super::unmatched;
-use crate::images::{self, Images, Knowledge};
+use super::unmatched::Need;
+use crate::images;
+use crate::images::{Images, Knowledge};
 use crate::release::Release;
 use crate::report::{Basis, Cause, Finding, Id, Report, Severity};
 
@@ -151,7 +150,7 @@ impl Rewriter<'_> {
     fn keep_version_in_step(&mut self, place: &ImagePlace, written: &str) {
         let path = place.path.ancestors().next().unwrap_or_default().key("version");
         let Some(version) = self.object.at(&path).stringified().as_text().cloned() else { return };
-        match version::following(&version, written, &place.image) {
+        match places::following(&version, written, &place.image) {
             Following::Unchanged => {}
             Following::Becomes(version) => {
                 let before = self.object.clone();

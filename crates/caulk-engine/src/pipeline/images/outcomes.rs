@@ -4,8 +4,10 @@ use caulk_k8s::Image;
 use caulk_yaml::Value;
 use foldhash::{HashMap, HashSet};
 
-use super::places::{self, Context, Form, ImagePlace};
-use crate::images::{self, Images, split, tokens_in};
+use super::places;
+use super::places::{Context, Form, ImagePlace};
+use crate::images;
+use crate::images::{Images, split, tokens_in};
 use crate::release::Release;
 
 /// An image after each of `images`, `mirrors` and `pinDigests`.

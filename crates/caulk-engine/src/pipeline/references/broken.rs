@@ -1,7 +1,7 @@
 //! Reports each reference that the input met, and that the policy's result doesn't.
 
-use caulk_k8s::references::{self, Part, Reference, Wanted};
-use caulk_k8s::{Name, Resource, Selector, resource};
+use caulk_k8s::references::{Part, Reference, Wanted};
+use caulk_k8s::{Name, Resource, Selector, references, resource};
 use caulk_yaml::{Path, Value};
 use foldhash::HashSet;
 

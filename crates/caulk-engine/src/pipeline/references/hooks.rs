@@ -1,7 +1,7 @@
 //! Reports a hook that the policy makes need an object which is created only after it.
 
-use caulk_k8s::resource::{self, ARGO_HOOK, HOOK};
-use caulk_k8s::{Name, references};
+use caulk_k8s::resource::{ARGO_HOOK, HOOK};
+use caulk_k8s::{Name, references, resource};
 use caulk_yaml::Value;
 use foldhash::HashSet;
 

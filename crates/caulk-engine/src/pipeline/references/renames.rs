@@ -1,7 +1,7 @@
 //! Has the references to an object follow when a patch renames it.
 
-use caulk_k8s::references::{self, Reference};
-use caulk_k8s::{Name, Scoped, resource};
+use caulk_k8s::references::Reference;
+use caulk_k8s::{Name, Scoped, references, resource};
 use caulk_yaml::Value;
 
 use crate::release::{Object, Release};

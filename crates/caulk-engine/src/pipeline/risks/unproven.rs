@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use super::{Edit, Risks};
 use crate::report::{Finding, Id, Report};
-use crate::rules::{self, Fills, Plan};
+use crate::rules;
+use crate::rules::{Fills, Plan};
 
 const READ_ONLY: &str = "readOnlyRootFilesystem";
 

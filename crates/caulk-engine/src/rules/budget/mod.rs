@@ -3,8 +3,8 @@
 mod narrow;
 mod settings;
 
-use caulk_k8s::resource::{self, GENERATED_FOR};
-use caulk_k8s::{Class, Selector, Version, Workload};
+use caulk_k8s::resource::GENERATED_FOR;
+use caulk_k8s::{Class, Selector, Version, Workload, resource};
 use caulk_yaml::{Path, Text, Value, map, words};
 use foldhash::HashSet;
 pub use settings::PodDisruptionBudget;
@@ -13,8 +13,8 @@ use super::generator::{Draft, Generated, Generator};
 use super::key::{Declaration, Effect, Key, Reach, Shortfall};
 use super::layers::Layers;
 use super::waiver::Waivers;
-use crate::checks::budgets::{self, Allowance};
-use crate::checks::program;
+use crate::checks::budgets::Allowance;
+use crate::checks::{budgets, program};
 use crate::release::Origin;
 use crate::report::{Cause, Finding, Id, Report};
 use crate::surroundings::{Budget, Coverage, Surroundings, budget_of_each};

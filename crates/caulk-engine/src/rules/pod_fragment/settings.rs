@@ -1,8 +1,8 @@
 //! A fragment of a pod template as a rule writes it: what it may hold, and how a later one refines it.
 
-use caulk_k8s::decode::{self, Invalid, Within};
-use caulk_k8s::merge_keys;
+use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::patch::overlay::{Mode, overlay};
+use caulk_k8s::{decode, merge_keys};
 use caulk_yaml::{NULL, Step, Value};
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use schemars::JsonSchema;

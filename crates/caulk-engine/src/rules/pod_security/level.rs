@@ -7,10 +7,11 @@ use caulk_k8s::{Container, Version, Workload};
 use caulk_yaml::{Value, map, words};
 
 use super::candidate::{Candidate, NonRoot, always_escalates, uses_host};
-use super::capabilities::{self, BIND};
-use super::inherited::{self, Wish};
+use super::capabilities::BIND;
+use super::inherited::Wish;
 use super::settings::Bet;
 use super::user::NewUids;
+use super::{capabilities, inherited};
 use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
 

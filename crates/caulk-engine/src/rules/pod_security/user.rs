@@ -6,7 +6,8 @@ use caulk_yaml::Value;
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::{Candidate, uses_host};
-use super::inherited::{self, Wish};
+use super::inherited;
+use super::inherited::Wish;
 use crate::checks::program;
 use crate::lock::RunsAs;
 use crate::report::{Basis, Finding, Id};

@@ -6,9 +6,9 @@ use caulk_k8s::pod_security::{Control, FailedCheck, Level, Standard};
 use caulk_k8s::{Container, Extent, Role, Version, Workload};
 use foldhash::{HashMap, HashSet};
 
-use super::candidate::{self, Candidate};
+use super::candidate::Candidate;
 use super::settings::PodSecurity;
-use super::{capabilities, namespaces};
+use super::{candidate, capabilities, namespaces};
 use crate::lock::RunsAs;
 use crate::report::{Finding, Id, Report, Severity};
 use crate::rules::key::Shortfall;

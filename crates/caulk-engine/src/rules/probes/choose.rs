@@ -6,8 +6,7 @@ use caulk_k8s::patch::overlay::{Mode, overlay};
 use caulk_k8s::{Container, PROBES, Workload};
 use caulk_yaml::{NULL, Value, map};
 
-use super::kind::ProbeKind;
-use super::settings::{Choice, Probes};
+use super::settings::{Choice, ProbeKind, Probes};
 use super::{doubt, port};
 use crate::surroundings::Surroundings;
 

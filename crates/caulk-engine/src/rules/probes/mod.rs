@@ -2,7 +2,6 @@
 
 mod choose;
 mod doubt;
-mod kind;
 mod port;
 mod settings;
 
@@ -10,7 +9,7 @@ use caulk_k8s::{Role, Workload};
 use caulk_yaml::words;
 use choose::{Chooser, Ground};
 use foldhash::HashSet;
-use kind::ProbeKind;
+use settings::ProbeKind;
 pub use settings::Probes;
 
 use self::choose::NoProbe;

@@ -1,14 +1,13 @@
 //! The settings of `probes`.
 
-use caulk_k8s::PROBE_HANDLERS;
-use caulk_k8s::decode::{self, Invalid, Within};
+use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::patch::overlay::{Mode, overlay};
+use caulk_k8s::{PROBE_HANDLERS, decode};
 use caulk_yaml::{Text, Value};
 use k8s_openapi::api::core::v1::Probe as ProbeField;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::ProbeKind;
 use crate::rules::switch::Setting;
 
 const AUTO: &str = "auto";
@@ -156,5 +155,35 @@ impl Setting for Probes {
 
     fn only_exempts(&self) -> bool {
         self.wanted().next().is_none()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ProbeKind {
+    Liveness,
+    Readiness,
+    Startup,
+}
+
+impl ProbeKind {
+    /// Liveness comes first, since the others may copy it.
+    pub const ALL: [Self; 3] = [Self::Liveness, Self::Readiness, Self::Startup];
+
+    /// In the policy.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Liveness => "liveness",
+            Self::Readiness => "readiness",
+            Self::Startup => "startup",
+        }
+    }
+
+    /// In a container.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Liveness => "livenessProbe",
+            Self::Readiness => "readinessProbe",
+            Self::Startup => "startupProbe",
+        }
     }
 }

@@ -3,8 +3,8 @@
 mod narrowest;
 
 use caulk_k8s::decode::{Invalid, Within};
-use caulk_k8s::resource::{self, ARGO_HOOK, ARGO_WAVE, HOOK};
-use caulk_k8s::{Workload, psp};
+use caulk_k8s::resource::{ARGO_HOOK, ARGO_WAVE, HOOK};
+use caulk_k8s::{Workload, psp, resource};
 use caulk_yaml::{Path, Value, map};
 use foldhash::HashSet;
 use schemars::JsonSchema;

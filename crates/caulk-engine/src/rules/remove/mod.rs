@@ -8,11 +8,10 @@ use caulk_k8s::{Workload, keeping, resource, storage};
 use caulk_yaml::{Path, Value};
 pub use settings::Remove;
 
-use super::editor::Editor;
+use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layers::Layers;
-use super::object_editor::ObjectEditor;
 use super::waiver::Waivers;
 use crate::report::{Finding, Id, Report};
 use crate::surroundings::Surroundings;

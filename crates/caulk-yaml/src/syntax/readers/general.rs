@@ -6,7 +6,7 @@ use granit_parser::{Event as Raw, Parser, ScalarStyle, StrInput, StructureStyle}
 
 use crate::syntax::error::Problem;
 use crate::syntax::event::{Event, Events, Failure, Token};
-use crate::syntax::layout::Shape;
+use crate::syntax::positions::Shape;
 use crate::syntax::scalar::Tag;
 use crate::syntax::{kubectl, scan};
 use crate::value::Text;

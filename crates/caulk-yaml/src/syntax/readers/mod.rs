@@ -13,7 +13,7 @@ pub use simple::Simple;
 #[cfg(any(test, fuzzing))]
 pub fn readers_agree(text: &str) -> Option<bool> {
     use super::event::{Event, Events, Token};
-    use super::layout::Shape;
+    use super::positions::Shape;
 
     fn all<'a>(mut events: impl Events<'a>) -> Option<Vec<Event<'a>>> {
         let mut all = Vec::new();

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::general::General;
 use crate::syntax::event::{Event, Events, Failure, GAVE_UP, Token};
-use crate::syntax::layout::Shape;
+use crate::syntax::positions::Shape;
 use crate::syntax::{scalar, scan};
 
 /// YAML allows a key 1,024 characters.

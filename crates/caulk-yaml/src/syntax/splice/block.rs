@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::{Child, Edit};
 use super::{Context, Slot, Splicer};
 use crate::syntax::emit::After;
-use crate::syntax::layout::{NodeId, Shape};
+use crate::syntax::positions::{NodeId, Shape};
 use crate::syntax::scan;
 use crate::value::Value;
 
@@ -25,7 +25,7 @@ impl Splicer<'_> {
         let edits = self.plan(id, &block.children, old, new);
         let outer_style = self.style;
         if old.is_map() && edits.iter().any(|edit| matches!(edit, Edit::Add { value, .. } if value.has_children())) {
-            self.style = outer_style.near(self.text, self.layout, id);
+            self.style = outer_style.near(self.text, self.positions, id);
         }
 
         self.copy_to(block.extents[0].start);
@@ -150,7 +150,7 @@ impl Splicer<'_> {
     /// Blank lines that come to follow a block scalar can become part of its value.
     fn has_block_scalar_before(&self, node: NodeId) -> bool {
         const NODES_SEARCHED: usize = 1000;
-        (0..node).rev().take(NODES_SEARCHED).any(|id| self.layout.nodes.at(id).shape == Shape::BlockScalar)
+        (0..node).rev().take(NODES_SEARCHED).any(|id| self.positions.nodes.at(id).shape == Shape::BlockScalar)
     }
 
     fn skip_blank_lines(&mut self) {
@@ -160,7 +160,7 @@ impl Splicer<'_> {
 
     /// Replaces all that follows a key or a dash, but for the comments beside the old value.
     pub(super) fn replace_block(&mut self, id: NodeId, new: &Value, start: usize, after: After, column: usize) {
-        let (text, span, shape) = (self.text, self.span(id), self.layout.nodes.at(id).shape);
+        let (text, span, shape) = (self.text, self.span(id), self.positions.nodes.at(id).shape);
         let line_end = scan::line_end(text, span.end.max(start));
         let end = scan::entry_end(text, line_end, column);
         let (before, behind) = if shape.is_block_collection() || shape == Shape::BlockScalar {
@@ -170,7 +170,8 @@ impl Splicer<'_> {
         };
         // Comments on lines of their own keep their lines; the first one beside the old value moves beside the key.
         let (beside, below) = behind.split_at(scan::line_end(behind, 0));
-        let is_empty_brackets = matches!(shape, Shape::FlowMap | Shape::FlowList) && self.layout.subtree(id).len() == 1;
+        let is_empty_brackets =
+            matches!(shape, Shape::FlowMap | Shape::FlowList) && self.positions.subtree(id).len() == 1;
         let inside = if is_empty_brackets { &text[span] } else { "" };
         let mut comments =
             scan::comments(before).chain(scan::comments(inside)).chain(scan::comments(beside)).peekable();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::{Child, Edit};
 use super::{Context, Slot, Splicer};
 use crate::syntax::emit::{Flow, Indent};
-use crate::syntax::layout::{NodeId, Shape};
+use crate::syntax::positions::{NodeId, Shape};
 use crate::syntax::scan;
 use crate::value::Value;
 
@@ -65,7 +65,7 @@ impl Splicer<'_> {
             Context::Flow { flow, .. } => flow,
             Context::Root | Context::Block { .. } => Flow::INLINE,
         };
-        let sample = self.layout.nodes.at(first.key.unwrap_or(first.value));
+        let sample = self.positions.nodes.at(first.key.unwrap_or(first.value));
         let is_quoted = sample.shape == Shape::DoubleQuoted;
         let is_spaced = match (first.key, extents) {
             (Some(_), _) => scan::byte_at(text, sample.span().end + 1) == Some(b' ') || !is_quoted,
@@ -115,7 +115,7 @@ impl Splicer<'_> {
     }
 
     pub(super) fn replace_flow(&mut self, id: NodeId, new: &Value, start: usize, flow: Flow, lacks_colon: bool) {
-        let node = self.layout.nodes.at(id);
+        let node = self.positions.nodes.at(id);
         let is_omitted = node.shape == Shape::Omitted;
         self.copy_to(if is_omitted { start } else { scan::next_token(self.text, start) });
         self.skip_to(node.span().end);

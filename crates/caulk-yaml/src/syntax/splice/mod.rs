@@ -12,21 +12,21 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::emit::{After, Emitter, Flow, Style};
-use super::layout::{Layout, NodeId, ROOT, Shape};
+use super::positions::{NodeId, Positions, ROOT, Shape};
 use super::scan;
 use crate::value::Value;
 
 /// `text` ends in a line break.
-pub fn splice(text: &str, layout: &Layout, old: &Value, new: &Value) -> String {
+pub fn splice(text: &str, positions: &Positions, old: &Value, new: &Value) -> String {
     let mut splicer = Splicer {
         text,
-        layout,
-        style: Style::of_document(text, layout),
+        positions,
+        style: Style::of_document(text, positions),
         out: String::with_capacity(2 * text.len()),
         copied: 0,
         edited_anchors: HashMap::default(),
     };
-    if let Some(root) = layout.nodes.get(ROOT) {
+    if let Some(root) = positions.nodes.get(ROOT) {
         splicer.update(ROOT, old, new, Slot { start: root.span().start, context: Context::Root });
     }
     splicer.copy_to(text.len());
@@ -58,7 +58,7 @@ enum Context {
 
 struct Splicer<'a> {
     text: &'a str,
-    layout: &'a Layout,
+    positions: &'a Positions,
     style: Style,
     out: String,
     /// The text before this offset is dealt with.
@@ -84,25 +84,25 @@ impl Splicer<'_> {
     }
 
     fn span(&self, node: NodeId) -> Range<usize> {
-        self.layout.nodes.at(node).span()
+        self.positions.nodes.at(node).span()
     }
 
     /// Whether some alias among `nodes` no longer stands for what it did.
     fn has_stale_alias(&self, nodes: Range<NodeId>) -> bool {
         let is_stale = |anchor: Option<NodeId>| anchor.is_none_or(|anchor| self.edited_anchors.contains_key(&anchor));
-        self.layout.aliases_in(nodes).iter().any(|&(_, anchor)| is_stale(anchor))
+        self.positions.aliases_in(nodes).iter().any(|&(_, anchor)| is_stale(anchor))
     }
 
     /// Notes that the text of `nodes` is gone, and their anchors with it.
     fn forget(&mut self, nodes: Range<NodeId>) {
-        let anchors = nodes.filter(|&node| self.layout.nodes.at(node).has_anchor);
+        let anchors = nodes.filter(|&node| self.positions.nodes.at(node).has_anchor);
         self.edited_anchors.extend(anchors.map(|anchor| (anchor, None)));
     }
 
     fn update(&mut self, id: NodeId, old: &Value, new: &Value, slot: Slot) {
-        let node = self.layout.nodes.at(id);
+        let node = self.positions.nodes.at(id);
         let is_unchanged = old == new;
-        if is_unchanged && !self.has_stale_alias(self.layout.subtree(id)) {
+        if is_unchanged && !self.has_stale_alias(self.positions.subtree(id)) {
             return;
         }
         if node.has_anchor && !is_unchanged {
@@ -117,7 +117,7 @@ impl Splicer<'_> {
                 self.replace_scalar(id, new, slot);
             }
             _ => {
-                self.forget(self.layout.subtree(id));
+                self.forget(self.positions.subtree(id));
                 match slot.context {
                     Context::Root => self.replace_root(new),
                     Context::Block { after, column } => self.replace_block(id, new, slot.start, after, column),
@@ -129,13 +129,13 @@ impl Splicer<'_> {
 
     /// Whether the anchor of `alias` was edited to `value`, so that the alias can stay.
     fn anchor_became(&self, alias: NodeId, value: &Value) -> bool {
-        let anchor = self.layout.aliases_in(alias..alias + 1).first().and_then(|(_, anchor)| *anchor);
+        let anchor = self.positions.aliases_in(alias..alias + 1).first().and_then(|(_, anchor)| *anchor);
         anchor.and_then(|anchor| self.edited_anchors.get(&anchor)).is_some_and(|edited| edited.as_ref() == Some(value))
     }
 
     /// Keeps the scalar's anchor, and its kind of quotes.
     fn replace_scalar(&mut self, id: NodeId, new: &Value, slot: Slot) {
-        let (span, shape) = (self.span(id), self.layout.nodes.at(id).shape);
+        let (span, shape) = (self.span(id), self.positions.nodes.at(id).shape);
         self.copy_to(span.start);
         self.skip_to(span.end);
         let mut emitter = self.emitter();

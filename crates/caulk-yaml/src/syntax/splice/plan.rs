@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::Splicer;
-use crate::syntax::layout::{NodeId, SourceEntry};
+use crate::syntax::positions::{NodeId, SourceEntry};
 use crate::value::{Finder, Text, Value, align};
 
 /// An entry of a collection in the text.
@@ -40,21 +40,21 @@ pub enum Edit<'v> {
 impl<'a> Splicer<'a> {
     pub(super) fn children(&self, id: NodeId, value: &Value) -> Vec<Child> {
         if value.is_map() {
-            self.layout.pairs(id).map(|(key, value)| Child { key: Some(key), value }).collect()
+            self.positions.pairs(id).map(|(key, value)| Child { key: Some(key), value }).collect()
         } else {
-            self.layout.children(id).map(|value| Child { key: None, value }).collect()
+            self.positions.children(id).map(|value| Child { key: None, value }).collect()
         }
     }
 
     pub(super) fn nodes_of(&self, child: Child) -> Range<NodeId> {
-        child.key.unwrap_or(child.value)..self.layout.nodes.at(child.value).after()
+        child.key.unwrap_or(child.value)..self.positions.nodes.at(child.value).after()
     }
 
     pub(super) fn plan<'v>(&self, id: NodeId, children: &[Child], old: &'v Value, new: &'v Value) -> Vec<Edit<'v>>
     where
         'a: 'v,
     {
-        match self.layout.written(id) {
+        match self.positions.written(id) {
             _ if old.is_list() => plan_list(old.items(), new.items(), self.can_move_items(id)),
             Some(written) => self.plan_irregular_map(children, written, new.entries()),
             None => self.plan_map(children, old.entries(), new.entries()),
@@ -63,7 +63,8 @@ impl<'a> Splicer<'a> {
 
     /// A move could put an alias before its anchor.
     fn can_move_items(&self, list: NodeId) -> bool {
-        self.layout.aliases.is_empty() || !self.layout.subtree(list).any(|node| self.layout.nodes.at(node).has_anchor)
+        self.positions.aliases.is_empty()
+            || !self.positions.subtree(list).any(|node| self.positions.nodes.at(node).has_anchor)
     }
 
     /// Whether an edit, an earlier one or one in this same map, may change what the aliases among `nodes` stand for.
@@ -71,14 +72,14 @@ impl<'a> Splicer<'a> {
         let first_sibling = siblings.first().map_or(nodes.start, |child| self.nodes_of(*child).start);
         let is_sibling = |anchor: Option<NodeId>| anchor.is_some_and(|anchor| anchor >= first_sibling);
         self.has_stale_alias(nodes.clone())
-            || self.layout.aliases_in(nodes).iter().any(|&(_, anchor)| is_sibling(anchor))
+            || self.positions.aliases_in(nodes).iter().any(|&(_, anchor)| is_sibling(anchor))
     }
 
     /// Whether a key must be written afresh. kubectl takes no colon after one that spans lines.
     fn has_unsafe_key(&self, child: Child, siblings: &[Child]) -> bool {
         let Some(key) = child.key else { return false };
         self.text.as_bytes()[self.span(key)].contains(&b'\n')
-            || !self.layout.aliases.is_empty() && self.may_go_stale(key..key + 1, siblings)
+            || !self.positions.aliases.is_empty() && self.may_go_stale(key..key + 1, siblings)
     }
 
     fn plan_map<'v>(&self, children: &[Child], old: &'v [(Text, Value)], new: &'v [(Text, Value)]) -> Vec<Edit<'v>> {

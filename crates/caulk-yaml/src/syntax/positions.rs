@@ -153,7 +153,7 @@ impl Nodes {
 }
 
 #[derive(Debug)]
-pub struct Layout {
+pub struct Positions {
     pub nodes: Nodes,
     /// Each alias with its anchor's node, in order. `None` where the anchor is in an earlier document.
     pub aliases: Box<[(NodeId, Option<NodeId>)]>,
@@ -163,7 +163,7 @@ pub struct Layout {
     large: Box<[(NodeId, Vec<u32>)]>,
 }
 
-/// A layout that is being built.
+/// Positions that are being gathered.
 #[derive(Default)]
 pub struct LayoutDraft {
     pub nodes: Vec<Node>,
@@ -183,17 +183,17 @@ impl LayoutDraft {
         }
     }
 
-    pub fn finish(mut self) -> Layout {
+    pub fn finish(mut self) -> Positions {
         self.irregular.sort_unstable_by_key(|(map, _)| *map);
         self.large.sort_unstable();
         let (nodes, aliases, irregular) = (Nodes::new(self.nodes), self.aliases.into(), self.irregular.into());
-        let mut layout = Layout { nodes, aliases, irregular, large: Box::default() };
-        layout.large = self.large.into_iter().map(|id| (id, layout.children(id).map(narrow).collect())).collect();
-        layout
+        let mut positions = Positions { nodes, aliases, irregular, large: Box::default() };
+        positions.large = self.large.into_iter().map(|id| (id, positions.children(id).map(narrow).collect())).collect();
+        positions
     }
 }
 
-impl Layout {
+impl Positions {
     /// The same as the `nth` of [`Self::children`].
     pub fn child(&self, id: NodeId, nth: usize) -> Option<NodeId> {
         match self.large.binary_search_by_key(&id, |(collection, _)| *collection) {

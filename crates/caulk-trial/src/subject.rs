@@ -7,7 +7,7 @@ use caulk_k8s::{Resource, Role, volume_type};
 use caulk_yaml::{Text, Value, map};
 
 #[derive(Clone, Debug, Default)]
-pub struct Specimen {
+pub struct Subject {
     /// The object's place in the release.
     pub id: usize,
     pub resource: Resource,

@@ -1,6 +1,6 @@
 //! The flags of `caulk lock`. The comments on them are the text of `--help`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use caulk_engine::error::Error;
 use caulk_engine::lock::Platform;
@@ -43,10 +43,10 @@ impl LockFlags {
         })
     }
 
-    /// In `caulk lock --update render.yaml`, what stands in the place of an expression is a path.
+    /// In `caulk lock --update render.yaml`, the word in the place of an expression is a path. No image is named so.
     fn path_after_update(&self) -> Option<&str> {
-        let is_path = |word: &&str| Path::new(word).is_file() || word.contains('/') && Path::new(word).is_dir();
-        self.update.as_deref().filter(|word| *word == "-" || is_path(word))
+        let is_manifest = |word: &str| [".yaml", ".yml", ".json"].iter().any(|end| word.ends_with(end));
+        self.update.as_deref().filter(|word| *word == "-" || is_manifest(word))
     }
 }
 
