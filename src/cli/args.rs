@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use caulk_engine::error::Error;
 use caulk_engine::policy::Policy;
 use caulk_engine::report::terminal::Detail;
-use caulk_engine::report::{Finding, Id, Severity};
+use caulk_engine::report::{Id, Severity};
 use caulk_k8s::{Cluster, Version, names};
 use caulk_yaml::{Text, words};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
@@ -133,22 +133,19 @@ impl Options {
         Self { report: words.iter().enumerate().rev().find_map(named), ..Self::default() }
     }
 
+    /// The policy files that the call names.
     pub fn configs(&self) -> Vec<PathBuf> {
-        if self.configs.config.is_empty() {
-            Vec::from_iter(path_in("CAULK_CONFIG"))
-        } else {
-            self.configs.config.clone()
-        }
+        self.configs.config.iter().cloned().chain(path_in("CAULK_CONFIG")).collect()
     }
 
-    /// As its files have it, with no lock opened yet.
+    /// Reads the policy as its files have it at the time, with no lock opened yet.
+    pub fn policy_reader(&self) -> impl Fn() -> Result<Policy, Error> + use<> {
+        let (paths, lock) = (self.configs.config.clone(), self.lock.clone());
+        move || Policy::load(path_in("CAULK_CONFIG").as_deref(), &paths, lock.clone())
+    }
+
     pub fn policy(&self) -> Result<Policy, Error> {
-        let mut policy = Policy::load(&self.configs(), self.lock.clone())?;
-        if let Some(path) = path_in("CAULK_CONFIG").filter(|path| !policy.files.include(path)) {
-            let message = format!("`--config` replaces CAULK_CONFIG, so {} doesn't apply", path.display());
-            policy.notes.push(Finding::note(Id::ConfigReplaced, message));
-        }
-        Ok(policy)
+        self.policy_reader()()
     }
 
     pub fn report(&self) -> Option<PathBuf> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{FAILED, Ran, deployment, findings, stream, with_specs, yaml};
+use crate::common::{FAILED, Ran, caulk, deployment, findings, folder, policy, run, stream, with_specs, yaml};
 
 /// Not enforced, so that only the lock can fail a run.
 const FLOOR: &str = "\
@@ -97,22 +97,25 @@ fn a_later_rule_cannot_switch_off_skip_or_lower_the_floor() {
         ("podSecurity: {version: v1.7}", "(version)"),
         ("podSecurity: {readOnlyRootFilesystem: false}", "(readOnlyRootFilesystem)"),
         ("probes: {readiness: false}", "(readiness)"),
-        ("metadata: {labels: {owner: me}}", "(owner)"),
-        ("metadata: {labels: null}", "(owner)"),
-        ("podDisruptionBudget: {maxUnavailable: 100%}", "more than 2 pods go"),
-        ("podDisruptionBudget: {minAvailable: 4}", "has no budget"),
-        ("resources: {limits: {memory: 0}}", "more memory"),
-        ("podDisruptionBudget: {maxUnavailable: 0}", "has no budget"),
-        ("resources: {limits: {memory: 8Gi}}", "more memory"),
-        ("topologySpreadConstraints: [{topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]", "more loosely"),
+        ("metadata: {labels: {owner: me}}", "labels.owner"),
+        ("metadata: {labels: null}", "labels.owner"),
+        ("podDisruptionBudget: {maxUnavailable: 100%}", "PodDisruptionBudget.spec"),
+        ("podDisruptionBudget: {minAvailable: 4}", "its PodDisruptionBudget is missing"),
+        ("resources: {limits: {memory: 0}}", "resources.limits.memory"),
+        ("podDisruptionBudget: {maxUnavailable: 0}", "its PodDisruptionBudget is missing"),
+        ("resources: {limits: {memory: 8Gi}}", "resources.limits.memory"),
+        (
+            "topologySpreadConstraints: [{topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]",
+            "is ScheduleAnyway, and not DoNotSchedule",
+        ),
         ("ignore: [pod-security-violation]", "ignores `pod-security-violation`"),
         ("ignore: [gap]", "ignores `gap`"),
     ];
     for (keys, saying) in ways {
         is_refused(FLOOR, &rule(keys), saying);
     }
-    is_refused(FLOOR, "rules: [podSecurity: false, podSecurity: true]", "switches off");
-    is_refused(FLOOR, "rules: [{target: {kind: Service}, metadata: false}]", "switches off `metadata`");
+    is_refused(FLOOR, "rules: [podSecurity: false, podSecurity: true]", "readOnlyRootFilesystem");
+    is_refused(FLOOR, "rules: [{target: {kind: Service}, metadata: false}]", "labels.owner");
     is_refused(FLOOR, "rules: [{target: {kind: Prometheus}, ignore: [unhandled-pod-spec]}]", "ignores");
     let removing = under(FLOOR, "rules: [{target: {kind: PodDisruptionBudget}, remove: true}]", &[]).0.ok();
     assert_eq!(removing.matches("kind: PodDisruptionBudget").count(), 3, "a generated object can't be removed");
@@ -120,8 +123,12 @@ fn a_later_rule_cannot_switch_off_skip_or_lower_the_floor() {
     let floor = |keys: &str| format!("rules:\n- target: {{name: web}}\n  locked: true\n  {keys}");
     is_refused(&floor("podSecurity: {enforce: true}"), &rule("podSecurity: {enforce: false}"), "(enforce)");
     is_refused(&floor("podSecurity: true"), &rule("podSecurity: {assumeNonRoot: false}"), "runAsNonRoot");
-    is_refused(&floor("replicas: 3"), &rule("replicas: 1"), "lowers `replicas`");
-    is_refused(&floor("strategy: {type: Recreate}"), &rule("strategy: {type: RollingUpdate}"), "(type)");
+    is_refused(&floor("replicas: 3"), &rule("replicas: 1"), "is 1, and not 3");
+    is_refused(
+        &floor("strategy: {type: Recreate}"),
+        &rule("strategy: {type: RollingUpdate}"),
+        "is RollingUpdate, and not Recreate",
+    );
 }
 
 #[test]
@@ -130,9 +137,9 @@ fn a_patch_or_a_fragment_cannot_undo_the_floor() {
         (container("securityContext: {privileged: true}"), "privileged"),
         (container("securityContext: {runAsUser: 0}"), "runAsUser: 0"),
         (container("securityContext: {capabilities: {add: [SYS_ADMIN]}}"), "must not add SYS_ADMIN"),
-        (container("securityContext: {readOnlyRootFilesystem: false}"), "writable root"),
-        (container("resources: {limits: {memory: 8Gi}}"), "more memory"),
-        (container("livenessProbe: null"), "no readinessProbe"),
+        (container("securityContext: {readOnlyRootFilesystem: false}"), "readOnlyRootFilesystem"),
+        (container("resources: {limits: {memory: 8Gi}}"), "resources.limits.memory"),
+        (container("livenessProbe: null"), "readinessProbe"),
         ("{spec: {hostPID: true}}".into(), "hostPID"),
         ("{spec: {automountServiceAccountToken: true}}".into(), "automountServiceAccountToken"),
         ("{spec: {initContainers: [{name: x, image: x, securityContext: {privileged: true}}]}}".into(), "`x`"),
@@ -148,7 +155,7 @@ fn a_patch_or_a_fragment_cannot_undo_the_floor() {
     is_refused(FLOOR, &rule("podDefaults: {spec: {securityContext: {runAsUser: 0}}}"), "runAsUser: 0");
     is_refused(FLOOR, &rule(&format!("podTemplate: {}", container("imagePullPolicy: Never"))), "imagePullPolicy");
     is_refused(FLOOR, &rule("extraArgs: [--insecure]"), "`args`");
-    is_refused(FLOOR, &pod_patch("agent", "{spec: {volumes: [{name: logs, hostPath: {path: /}}]}}"), "mount / from");
+    is_refused(FLOOR, &pod_patch("agent", "{spec: {volumes: [{name: logs, hostPath: {path: /}}]}}"), "hostPath");
 }
 
 #[test]
@@ -156,15 +163,15 @@ fn other_objects_cannot_undo_the_floor() {
     let extra = |object: &str| format!("extraObjects: [{object}]");
     is_refused(FLOOR, &patch("shop", "automountServiceAccountToken: true"), "automountServiceAccountToken");
     let range = "{apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: [{type: Container, min: {memory: 2Gi}}]}}";
-    is_refused(FLOOR, &extra(range), "more memory");
+    is_refused(FLOOR, &extra(range), "resources.limits.memory");
     let pod =
         "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostPID: true, containers: [{name: a, image: a}]}}";
     is_refused(FLOOR, &extra(pod), "hostPID");
 
     let floor = "rules:\n- name: budgets\n  locked: true\n  podDisruptionBudget: true";
-    is_refused(floor, &patch("own", "spec: {minAvailable: 0}"), "more than 1 pod go");
+    is_refused(floor, &patch("own", "spec: {minAvailable: 0}"), "PodDisruptionBudget.spec");
     let loose = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 9, selector: {matchLabels: {app: web}}}}";
-    is_refused(floor, &extra(loose), "more than 1 pod go");
+    is_refused(floor, &extra(loose), "PodDisruptionBudget.spec");
     for honest in
         [rule("podDisruptionBudget: {minAvailable: 3}"), "rules: [{target: {name: legacy}, replicas: 9}]".into()]
     {
@@ -176,7 +183,7 @@ fn other_objects_cannot_undo_the_floor() {
 fn a_budget_is_held_to_what_the_floors_own_file_gives_at_every_size() {
     let floor = "rules:\n- name: budgets\n  locked: true\n  podDisruptionBudget: true\n\
         - {target: {name: web}, podDisruptionBudget: {maxUnavailable: 50%}}";
-    is_refused(floor, &rule("podDisruptionBudget: {maxUnavailable: 3}"), "more than 2 pods go");
+    is_refused(floor, &rule("podDisruptionBudget: {maxUnavailable: 3}"), "PodDisruptionBudget.spec");
     under(floor, &rule("replicas: 12"), &[]).0.ok();
     under(floor, "rules: [metadata: {labels: {team: a}}, {target: {name: legacy}, replicas: 4}]", &[]).0.ok();
 
@@ -186,9 +193,11 @@ fn a_budget_is_held_to_what_the_floors_own_file_gives_at_every_size() {
     is_refused(
         &scaled,
         "rules: [{target: {name: agent}, podDisruptionBudget: {maxUnavailable: 90%}}]",
-        "more than 1 pod go",
+        "PodDisruptionBudget.spec",
     );
-    under(&scaled, &format!("extraObjects: [{autoscaler}]"), &[]).0.fails(2, "change it with a patch");
+    under(&scaled, &format!("extraObjects: [{autoscaler}]"), &[]).0.ok();
+    let looser = autoscaler.replace("minReplicas: 1", "minReplicas: 2");
+    under(&scaled, &format!("extraObjects: [{looser}]"), &[]).0.fails(1, "replaces HorizontalPodAutoscaler/a");
 }
 
 #[test]
@@ -209,8 +218,8 @@ fn a_new_name_or_label_cannot_take_a_workload_out_of_the_floor() {
 fn a_later_file_cannot_hide_the_pods_or_age_the_cluster() {
     for overlay in ["workloadKinds: [{group: apps, kind: Deployment, podTemplate: /status}]", "kubeVersion: '1.18'"] {
         let (ran, _) = under(FLOOR, overlay, &[]);
-        ran.fails(2, "overlay.yaml:4");
-        ran.fails(2, "floor.yaml:6");
+        ran.fails(1, "overlay.yaml:4");
+        ran.fails(1, "floor.yaml:6");
     }
 }
 
@@ -245,6 +254,57 @@ fn a_later_file_may_tighten_the_floor_and_change_what_it_does_not_set() {
 }
 
 #[test]
+fn waivable_limits_the_waivers_of_later_files_alone() {
+    let waiver = |control| format!("waivers: [{{target: {{name: agent}}, controls: [{control}], reason: r}}]");
+    let floor = format!("{FLOOR}\nwaivable: [hostPathVolumes]\n{}", waiver("capabilities"));
+    under(&floor, &waiver("hostPathVolumes"), &[]).0.ok();
+    is_refused(&floor, &waiver("privileged"), "waives `privileged`");
+    is_refused(&floor.replace("[hostPathVolumes]", "[]"), &waiver("hostPathVolumes"), "isn't `waivable`");
+    under("waivable: []", "{}", &[]).0.fails(2, "locked: true");
+}
+
+#[test]
+fn a_floor_in_the_variable_is_read_first_and_no_flag_replaces_it() {
+    let files =
+        [("floor.yaml", FLOOR), ("skips.yaml", "rules: [skip: true]"), ("extends.yaml", "extends: [floor.yaml]")];
+    let texts = files.map(|(name, spec)| (name, policy(spec)));
+    let home = folder(&texts.each_ref().map(|(name, text)| (*name, text.as_str())));
+    let with = |variable: &str, config: &str| {
+        run(caulk(&["-c", config]).env("CAULK_CONFIG", variable).current_dir(&home), stream(&release()))
+    };
+    with("floor.yaml", "skips.yaml").fails(1, "locked-rule");
+    let once = with("", "floor.yaml").ok();
+    assert_eq!([with("floor.yaml", "extends.yaml").ok(), with("floor.yaml", "floor.yaml").ok()], [once.as_str(); 2]);
+    with("skips.yaml", "floor.yaml").fails(0, "config-replaced");
+    with("absent.yaml", "skips.yaml").fails(2, "absent.yaml");
+}
+
+#[test]
+fn a_later_lock_cannot_unsay_what_the_floors_knows() {
+    let lock = |user: &str| {
+        let facts = format!("digest: 'sha256:{}', platforms: {{linux/amd64: {{{user}}}}}", "1".repeat(64));
+        format!(
+            "lock: {{apiVersion: caulk.dev/v1, kind: ImageLock, images: [{{name: 'docker.io/library/main:latest', {facts}}}]}}"
+        )
+    };
+    let floor = format!("rules:\n- name: floor\n  locked: true\n  podSecurity: true\n{}", lock("user: '7', uid: 7"));
+    is_refused(&floor, &lock("uid: 0"), "is missing");
+    under(&floor, &lock("user: '8', uid: 8"), &[]).0.ok();
+}
+
+#[test]
+fn each_of_several_floors_holds_against_the_files_after_it() {
+    let floor =
+        |limit| format!("rules: [{{locked: true, target: {{name: web}}, resources: {{limits: {{memory: {limit}}}}}}}]");
+    for (limits, status) in [(["2Gi", "1Gi", "512Mi"], 0), (["1Gi", "2Gi", "2Gi"], 1), (["2Gi", "1Gi", "1500Mi"], 1)] {
+        let [a, b, c] = limits.map(floor);
+        let (ran, _) =
+            with_specs(&[("a", &a), ("b", &b), ("c", &c)], &["-c", "a", "-c", "b", "-c", "c"], stream(&release()));
+        assert_eq!(ran.status, status, "{limits:?}: {}", ran.stderr);
+    }
+}
+
+#[test]
 fn a_function_config_and_an_extending_file_are_later_files() {
     let overlay = "extends: [floor.yaml]\nrules: [skip: true]";
     let (ran, _) = with_specs(&[("floor.yaml", FLOOR), ("o.yaml", overlay)], &["-c", "o.yaml"], stream(&release()));
@@ -261,7 +321,7 @@ fn a_function_config_and_an_extending_file_are_later_files() {
 #[test]
 fn the_webhook_admits_nothing_that_a_later_file_takes_out_of_the_floor() {
     use crate::common::server::{Server, request};
-    use crate::common::{folder, policy};
+
     // No sample of this name can be made, so the breach only shows once the workload comes.
     let overlay = policy("extends: [floor.yaml]\nrules: [{target: {name: '[uvw]{1}eb'}, podSecurity: false}]");
     let server = Server::start_in(folder(&[("floor.yaml", &policy(FLOOR)), ("p.yaml", &overlay)]), "p.yaml", &[]);

@@ -12,6 +12,7 @@ mod edits;
 mod evidence;
 mod extends;
 mod floor;
+mod floor_property;
 mod forms;
 mod golden;
 mod harm;

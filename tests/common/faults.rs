@@ -1,4 +1,4 @@
-//! The files of `testdata/faults`. Each has the right result at its top, a `# Policy:` line for each policy's `spec`,
+//! The files of `testdata/faults`. Each has the right result at its top, a `# Policy:` or `# Later:` line for each policy's `spec`,
 //! and perhaps `# Flags:`. One without a policy is for the built-in one.
 
 use std::path::PathBuf;
@@ -18,14 +18,16 @@ impl Fault {
     }
 
     pub fn all() -> Vec<Self> {
-        let files =
-            ["defaults", "harm", "invalid"].into_iter().flat_map(|kind| entries(project("testdata/faults").join(kind)));
+        let files = ["defaults", "floor", "harm", "invalid"]
+            .into_iter()
+            .flat_map(|kind| entries(project("testdata/faults").join(kind)));
         files.filter(|path| path.extension().is_some_and(|end| end == "yaml")).map(Self::at).collect()
     }
 
     fn at(path: PathBuf) -> Self {
         let input = read(&path);
-        let policies = input.lines().filter_map(|line| line.strip_prefix("# Policy: ")).map(policy).collect();
+        let specs = input.lines().filter_map(|line| line.strip_prefix("# Policy: ").or(line.strip_prefix("# Later: ")));
+        let policies = specs.map(policy).collect();
         Self { path, input, policies }
     }
 

@@ -27,6 +27,8 @@ pub struct Object {
     pub origin: Origin,
     /// Whether a key made or remade it in this run.
     pub is_computed: bool,
+    /// The workload that this run has generated it for.
+    pub owner: Option<usize>,
     /// The chart's template or the package's file, if the host tells and the policy asks.
     pub source: Option<Text>,
     /// Whether the host will install it as it is, without showing it to caulk.
@@ -40,6 +42,7 @@ impl Object {
             value,
             origin: Origin::Input,
             is_computed: false,
+            owner: None,
             source: None,
             is_withheld: false,
         }
@@ -92,6 +95,8 @@ pub struct Release<'p> {
     pub situation: Situation,
     /// What the cluster has already, if the user said.
     pub existing: Option<&'p [Existing]>,
+    /// The ids of the objects that rules are applied to, sorted. `None` for all.
+    pub focus: Option<&'p [usize]>,
 }
 
 impl<'p> Release<'p> {
@@ -124,6 +129,10 @@ impl<'p> Release<'p> {
     /// The objects that aren't removed, with their ids.
     pub fn present(&self) -> impl Iterator<Item = (usize, &Value)> + Clone {
         self.objects.iter().map(|object| &object.value).enumerate().filter(|(_, value)| value.is_set())
+    }
+
+    pub fn is_in_focus(&self, id: usize) -> bool {
+        self.focus.is_none_or(|ids| ids.binary_search(&id).is_ok())
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> + Clone {
@@ -172,9 +181,13 @@ impl<'p> Release<'p> {
 
     /// In the order of their objects.
     pub fn workloads(&self) -> Vec<Workload<'p>> {
+        self.workloads_where(|_| true)
+    }
+
+    pub fn workloads_where(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<Workload<'p>> {
         let mut workloads = Vec::new();
         let mut lenders = None;
-        for (id, value) in self.present() {
+        for (id, value) in self.present().filter(|(id, _)| is_wanted(*id)) {
             if resource::kind(value) == "Rollout" && value["spec"]["workloadRef"].is_set() {
                 let lenders = lenders.get_or_insert_with(|| self.by_name());
                 workloads.extend(self.workloads_in(id, &self.with_borrowed_template(value, lenders)));

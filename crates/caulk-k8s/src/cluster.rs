@@ -66,6 +66,15 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// With what `flags` say in the place of its own.
+    #[must_use]
+    pub fn under(&self, flags: &Self) -> Self {
+        Self {
+            stated_version: flags.stated_version.or(self.stated_version),
+            namespace: flags.namespace.clone().or(self.namespace.clone()),
+        }
+    }
+
     pub fn version(&self) -> Version {
         self.stated_version.unwrap_or(Version::DEFAULT)
     }

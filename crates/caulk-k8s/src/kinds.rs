@@ -107,6 +107,11 @@ fn built_in(&(group, kind, class, holder, controller_labels): &Row) -> WorkloadK
 }
 
 impl WorkloadKind {
+    pub fn has_the_paths_of(&self, other: &Self) -> bool {
+        (&self.templates, &self.replicas, &self.selector, self.is_custom, self.layout.is_some())
+            == (&other.templates, &other.replicas, &other.selector, other.is_custom, other.layout.is_some())
+    }
+
     pub fn of_layout(layout: &'static OperatorLayout) -> Self {
         Self {
             group: layout.group.into(),
@@ -189,6 +194,11 @@ impl Kinds {
     /// Adds a kind, in the place of any with the same group and name.
     pub fn add(&mut self, kind: WorkloadKind) {
         self.0.insert(0, kind);
+    }
+
+    /// Those that were added to a copy of `earlier`.
+    pub fn added_since(&self, earlier: &Self) -> impl Iterator<Item = &WorkloadKind> {
+        self.0.iter().take(self.0.len().saturating_sub(earlier.0.len()))
     }
 
     /// The workload kind of an object, or of an owner reference.

@@ -1,11 +1,11 @@
 //! Keeps the policy and the certificate current.
 //!
-//! The files are read again and compared by content. That sees through the swapped links by which the kubelet updates
-//! a mounted ConfigMap or Secret, where watching a file for events would not.
+//! The files are polled, and read again if one looks different. That sees through the swapped links by which the
+//! kubelet updates a mounted ConfigMap or Secret, where watching a file for events would not.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use caulk_engine::error::Error;
 use caulk_engine::files::Purpose;
@@ -19,11 +19,14 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use walkdir::WalkDir;
 
 use super::log::{log, log_limits};
 use crate::cli::args::{Options, Server};
 
 const INTERVAL: Duration = Duration::from_millis(250);
+/// A file can change and look the same, so it is read every ten seconds in any case.
+const TICKS_BETWEEN_READINGS: u64 = 40;
 
 pub struct Watched {
     policy: watch::Receiver<Arc<Policy>>,
@@ -32,10 +35,8 @@ pub struct Watched {
 
 impl Watched {
     pub fn start(options: &Options, server: &Server) -> Result<Self, Error> {
-        let (paths, cluster, server) = (options.configs(), options.cluster(), server.clone());
-        let lock = options.lock.clone();
-        let policy =
-            keep_current("policy", move || load_policy(&paths, lock.clone(), &cluster), vetting::vet, log_limits)?;
+        let (read, cluster, server) = (options.policy_reader(), options.cluster(), server.clone());
+        let policy = keep_current("policy", move || load_policy(read()?, &cluster), vetting::vet, log_limits)?;
         let tls = keep_current("certificate", move || load_tls(&server), |_| Ok(()), |_| ())?;
         Ok(Self { policy, tls })
     }
@@ -49,8 +50,21 @@ impl Watched {
     }
 }
 
-/// Something that was loaded, and the texts that it was made from.
-type Loaded<T> = (T, Vec<String>);
+/// Something that was loaded, and the files that it was made from.
+struct Loaded<T> {
+    value: T,
+    paths: Vec<PathBuf>,
+    texts: Vec<String>,
+}
+
+/// What shows of files, or of the entries of folders, without reading them.
+fn looks(paths: &[PathBuf]) -> Vec<Option<(PathBuf, u64, SystemTime)>> {
+    let entries = paths.iter().flat_map(|path| WalkDir::new(path).max_depth(1).sort_by_file_name());
+    let look = |path: &Path| {
+        Some((path.canonicalize().ok()?, path.metadata().ok()?.len(), path.metadata().ok()?.modified().ok()?))
+    };
+    entries.map(|entry| look(entry.ok()?.path())).collect()
+}
 
 /// Loads something now, and again whenever its files have changed. A failure then leaves the old one in force.
 fn keep_current<T: Send + Sync + 'static>(
@@ -59,15 +73,26 @@ fn keep_current<T: Send + Sync + 'static>(
     vet: fn(&T) -> Result<(), Error>,
     announce: fn(&T),
 ) -> Result<watch::Receiver<Arc<T>>, Error> {
-    let (first, texts) = load()?;
+    let Loaded { value: first, mut paths, texts } = load()?;
     vet(&first)?;
     let (sender, receiver) = watch::channel(Arc::new(first));
     let (mut settled, mut latest) = (Ok(texts.clone()), Ok(texts));
     std::thread::spawn(move || {
-        while !sender.is_closed() {
+        // How the files looked at the last two readings, both of which found nothing new.
+        let mut quiet = [None, None];
+        for tick in (1..).take_while(|_| !sender.is_closed()) {
             std::thread::sleep(INTERVAL);
+            let now = Some(looks(&paths));
+            if quiet.iter().all(|earlier| *earlier == now) && tick % TICKS_BETWEEN_READINGS != 0 {
+                continue;
+            }
             let loaded = load();
-            let state = loaded.as_ref().map(|(_, texts)| texts.clone()).map_err(Error::to_string);
+            let state = loaded.as_ref().map(|loaded| loaded.texts.clone()).map_err(Error::to_string);
+            // An error doesn't tell which file must change.
+            quiet = [quiet[1].take(), now.filter(|_| state.is_ok() && state == settled)];
+            if let Ok(loaded) = &loaded {
+                paths.clone_from(&loaded.paths);
+            }
             // A file may be half written, so a state counts only when two readings agree on it.
             let is_steady = state == latest;
             latest = state;
@@ -75,7 +100,7 @@ fn keep_current<T: Send + Sync + 'static>(
                 continue;
             }
             settled = latest.clone();
-            match loaded.and_then(|(new, _)| vet(&new).map(|()| new)) {
+            match loaded.and_then(|Loaded { value: new, .. }| vet(&new).map(|()| new)) {
                 Ok(new) => {
                     let new = Arc::new(new);
                     sender.send_replace(new.clone());
@@ -89,8 +114,7 @@ fn keep_current<T: Send + Sync + 'static>(
     Ok(receiver)
 }
 
-fn load_policy(paths: &[PathBuf], lock: Option<PathBuf>, cluster: &Cluster) -> Result<Loaded<Policy>, Error> {
-    let policy = Policy::load(paths, lock)?;
+fn load_policy(policy: Policy, cluster: &Cluster) -> Result<Loaded<Policy>, Error> {
     // An empty mount is more often an accident than a wish for the built-in policy.
     if !policy.is_given {
         let help = "for one that does nothing, write a Policy with `spec: {}`";
@@ -98,7 +122,7 @@ fn load_policy(paths: &[PathBuf], lock: Option<PathBuf>, cluster: &Cluster) -> R
     }
     let policy = policy.complete(cluster)?.open_lock()?;
     let texts = policy.sources.iter().map(|source| source.text.clone()).collect();
-    Ok((policy, texts))
+    Ok(Loaded { paths: policy.paths(), texts, value: policy })
 }
 
 fn load_tls(server: &Server) -> Result<Loaded<ServerConfig>, Error> {
@@ -117,5 +141,6 @@ fn load_tls(server: &Server) -> Result<Loaded<ServerConfig>, Error> {
         ServerConfig::builder_with_provider(ring::default_provider().into()).with_safe_default_protocol_versions();
     let config = builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key));
     let config = config.map_err(|cause| refuse(format!("the certificate and the key don't work together: {cause}")))?;
-    Ok((config, vec![chain.text.clone(), key.text.clone()]))
+    let paths = vec![server.tls_cert.clone(), server.tls_key.clone()];
+    Ok(Loaded { value: config, paths, texts: vec![chain.text.clone(), key.text.clone()] })
 }

@@ -100,6 +100,17 @@ impl Quota {
         !self.total.is_empty()
     }
 
+    /// Whether it is for the same pods as `other`, and asks at least as much of them.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let are_within = |ours: &Caps, theirs: &Caps| {
+            theirs.iter().all(|(measure, cap)| ours.iter().any(|own| own.0 == *measure && own.1 <= *cap))
+        };
+        (self.selector == other.selector || self.selector.is_empty())
+            && other.required.iter().all(|measure| self.required.contains(measure))
+            && are_within(&self.per_pod, &other.per_pod)
+            && are_within(&self.total, &other.total)
+    }
+
     pub fn selects(&self, workload: &Workload<'_>) -> bool {
         self.selector.matches(workload.pod_labels())
     }

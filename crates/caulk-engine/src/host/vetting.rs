@@ -19,7 +19,10 @@ pub fn vet(policy: &Policy) -> Result<(), Error> {
         Some(_) => {}
         None => check_has_its_bets(policy)?,
     }
-    check_keeps_its_floor(policy)
+    match policy.findings.iter().find(|finding| finding.id == Id::LockedRule) {
+        Some(breach) => Err(breach.clone().into()),
+        None => check_keeps_its_floor(policy),
+    }
 }
 
 fn check_has_its_bets(policy: &Policy) -> Result<(), Error> {

@@ -107,6 +107,12 @@ impl Images {
                 && tokens_in(written).zip(tokens_in(now)).all(is_same)
     }
 
+    pub fn allows_all_under(&self, start: &Prefix) -> bool {
+        self.allowed
+            .as_ref()
+            .is_none_or(|allowed| allowed.iter().any(|prefix| prefix.rest_of(&start.to_string()).is_some()))
+    }
+
     pub fn allows(&self, image: &str) -> bool {
         let Some(allowed) = &self.allowed else { return true };
         let Ok(image) = image.parse::<Image>() else { return false };

@@ -1,32 +1,35 @@
 //! Lists each `skip`, `false` and `ignore` that takes effect. Waivers are listed where a pod is judged.
 
+use std::sync::Arc;
+
 use caulk_k8s::hidden_pods;
 use caulk_yaml::Value;
 
 use super::matching;
+use super::matching::Resolver;
 use crate::policy::Policy;
 use crate::release::Release;
 use crate::report::{Finding, Means, Report, Severity};
 use crate::rules;
-use crate::rules::{Easing, Effect, Plan, Reach, Rule, Scope, Way, WrittenKey};
+use crate::rules::{Effect, Plan, Reach, Relaxation, Scope, Settings};
 
 /// One object, or one pod of it, with the rules that match.
-pub struct Matched<'p, 'a> {
+struct Matched<'p, 'a> {
     pub id: usize,
     pub object: &'a Value,
-    pub rules: Vec<&'p Rule>,
+    pub settings: Arc<Settings<'p>>,
     pub containers: Vec<&'a str>,
     is_workload: bool,
 }
 
 impl Matched<'_, '_> {
     /// Whether `key` has anything to say of the object, if only that its pods are out of reach.
-    pub fn concerns(&self, key: WrittenKey) -> bool {
-        self.is_workload || key.declaration.reach == Reach::AnyObject || hidden_pods::find(self.object).is_some()
+    pub fn concerns(&self, reach: Reach) -> bool {
+        self.is_workload || reach == Reach::AnyObject || hidden_pods::find(self.object).is_some()
     }
 }
 
-pub fn matched<'p: 'a, 'a>(
+fn matched<'p: 'a, 'a>(
     policy: &'p Policy,
     release: &'a Release<'_>,
     plans: &'a [Plan<'p>],
@@ -34,14 +37,15 @@ pub fn matched<'p: 'a, 'a>(
     let workloads = plans.iter().map(|plan| Matched {
         id: plan.workload.id,
         object: &plan.workload.value,
-        rules: plan.rules.clone(),
-        containers: plan.workload.containers().map(|container| container.name()).collect(),
+        settings: plan.settings.clone(),
+        containers: plan.container_names(),
         is_workload: true,
     });
     let is_other = |(id, _): &(usize, &Value)| plans.binary_search_by_key(id, |plan| plan.workload.id).is_err();
-    workloads.chain(release.present().filter(is_other).map(|(id, object)| {
-        let rules = matching::rules_for(policy, release, id, object);
-        Matched { id, object, rules, containers: Vec::new(), is_workload: false }
+    let mut resolver = Resolver::default();
+    workloads.chain(release.present().filter(is_other).map(move |(id, object)| {
+        let settings = resolver.settings(matching::rules_for(policy, release, id, object), release);
+        Matched { id, object, settings, containers: Vec::new(), is_workload: false }
     }))
 }
 
@@ -51,19 +55,18 @@ pub fn list(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: 
         return;
     }
     for matched in matched(policy, release, plans) {
-        for Easing { key, by, way } in rules::exemptions(&matched.rules, &matched.containers) {
-            let mut written = matched.rules.iter().flat_map(|rule| rule.keys.asking());
-            if !written.any(|written| written.name == key && matched.concerns(written)) {
-                continue;
-            }
-            let (means, place, exempted) = match way {
-                Way::Skip => (Means::Skip, "skip", vec![key.into()]),
-                Way::Off => (Means::Off, key, vec![key.into()]),
-                Way::Lowered(fields) => {
-                    (Means::Lowered, key, fields.iter().map(|field| format!("{key}.{field}").into()).collect())
+        for resolved in matched.settings.keys() {
+            let key = resolved.name().name;
+            for (by, how) in resolved.relaxations(&matched.containers) {
+                let mut written = matched.settings.rules.iter().flat_map(|rule| rule.keys.asking());
+                if !written.any(|written| written.name == key && matched.concerns(written.declaration.reach)) {
+                    continue;
                 }
-            };
-            for what in exempted {
+                let (means, place, what) = match how {
+                    Relaxation::Skip => (Means::Skip, "skip", key.into()),
+                    Relaxation::Off => (Means::Off, key, key.into()),
+                    Relaxation::Lowered(field) => (Means::Lowered, key, format!("{key}.{field}").into()),
+                };
                 report.exempt(by.exemption(means, Some((matched.id, matched.object)), what).at(by.place_of(place)));
             }
         }

@@ -9,16 +9,16 @@ use super::{images, unhandled, unmatched};
 use crate::checks::budgets;
 use crate::policy::Policy;
 use crate::release::{Origin, Release};
+use crate::report;
 use crate::report::{Change, Finding, Id, Report, Severity, WorkloadSummary};
 use crate::rules::Plan;
 use crate::surroundings::{Surroundings, budget_of_each};
-use crate::{report, rules};
 
 pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
     let surroundings = Surroundings::new(release);
     let with_own_pods = plans.iter().filter(|plan| !plan.workload.borrows_template());
     report.gather(with_own_pods.collect(), |plan, report| {
-        rules::judge(plan, &surroundings, report);
+        plan.judge(&surroundings, report);
         // Refusing an old ReplicaSet would keep its Deployment from scaling it down.
         if plan.workload.kind.class == Class::Pod || release.is_top_level(&plan.workload) {
             policy.quotas.iter().for_each(|quota| quota.judge_pod(&plan.workload, report));
@@ -54,7 +54,7 @@ fn judge_budgets(policy: &Policy, surroundings: &Surroundings<'_>, report: &mut 
     let release = surroundings.release;
     let mut findings = budgets::judge(surroundings);
     let adds_a_budget = policy.extra_objects.iter().any(|extra| resource::kind(&extra.value) == resource::BUDGET);
-    if !findings.is_empty() && !adds_a_budget && !policy.keys().any(|key| key.declaration.bears_on_budgets) {
+    if !findings.is_empty() && !adds_a_budget && !policy.rules.iter().any(|rule| rule.keys.bear_on_budgets()) {
         let input = release.objects.iter().map(|object| object.original.clone());
         let rendered = Release { existing: release.existing, ..policy.release(input, release.situation) };
         let as_rendered = budgets::judge(&Surroundings::new(&rendered));

@@ -2,30 +2,54 @@
 //!
 //! A label that one rule sets counts, for every other rule, as if the chart had it.
 
+use std::sync::Arc;
+
 use caulk_k8s::Workload;
 use caulk_yaml::{Path, Value};
+use foldhash::HashMap;
 
 use crate::policy::Policy;
 use crate::release::Release;
-use crate::report::Report;
-use crate::rules;
-use crate::rules::{Plan, Rule, Waivers};
+use crate::report::{EntryNumber, Report};
+use crate::rules::{Plan, Rule, Settings, Waivers};
 use crate::targeting::{Matchable, Pods};
 
 pub fn plans<'p>(policy: &'p Policy, release: &Release<'p>) -> Vec<Plan<'p>> {
-    Report::default().gather(release.workloads(), |workload, _| plan(policy, release, workload))
+    let workloads = release.workloads_where(|id| release.is_in_focus(id));
+    Report::default()
+        .gather_with(workloads, Resolver::default, |resolver, workload, _| resolver.plan(policy, release, workload))
 }
 
 pub fn plan<'p>(policy: &'p Policy, release: &Release<'_>, workload: Workload<'p>) -> Plan<'p> {
-    let template = Some(&*workload.template_path);
-    let matcher = Matcher { policy, release, id: workload.id, object: &workload.value, template };
-    let rules = matcher.rules();
-    let mut waivers = Waivers::default();
-    if !policy.waivers.is_empty() && !rules.is_empty() {
-        let labelled = matcher.labelled_by(&rules);
-        waivers.0 = policy.waivers_matching(matcher.matchable(&labelled));
+    Resolver::default().plan(policy, release, workload)
+}
+
+/// Most objects have the same rules as their neighbours, and so can share their settings.
+#[derive(Default)]
+pub struct Resolver<'p>(HashMap<Vec<EntryNumber>, Arc<Settings<'p>>>);
+
+impl<'p> Resolver<'p> {
+    pub fn settings(&mut self, rules: Vec<&'p Rule>, release: &Release<'_>) -> Arc<Settings<'p>> {
+        let numbers = rules.iter().map(|rule| rule.scope.number).collect();
+        self.0.entry(numbers).or_insert_with(|| Settings::resolve(rules, release.cluster.version()).into()).clone()
     }
-    Plan { workload, rules, waivers }
+
+    fn plan(&mut self, policy: &'p Policy, release: &Release<'_>, workload: Workload<'p>) -> Plan<'p> {
+        let template = Some(&*workload.template_path);
+        let matcher = Matcher { policy, release, id: workload.id, object: &workload.value, template };
+        let settings = self.settings(matcher.rules(), release);
+        let mut waivers = Waivers::default();
+        if !policy.waivers.is_empty() && !settings.rules.is_empty() {
+            waivers.0 = policy.waivers_matching(matcher.matchable(&settings.relabel(&workload.value, template)));
+        }
+        Plan { workload, settings, waivers }
+    }
+}
+
+/// Those of the object `id`, among plans that are in the order of their objects.
+pub fn plans_of<'a, 'p>(plans: &'a [Plan<'p>], id: usize) -> &'a [Plan<'p>] {
+    let start = |id| plans.partition_point(|plan| plan.workload.id < id);
+    &plans[start(id)..start(id + 1)]
 }
 
 /// For an object that is no workload.
@@ -62,7 +86,7 @@ impl<'p> Matcher<'p, '_> {
     }
 
     fn labelled_by(&self, rules: &[&Rule]) -> Value {
-        rules::relabel(rules, self.object, self.template)
+        Settings::resolve(rules.to_vec(), self.release.cluster.version()).relabel(self.object, self.template)
     }
 
     /// Matches again and again, until the rules that apply give just the labels that make them apply.
@@ -102,12 +126,13 @@ pub fn in_order(mut rules: Vec<&Rule>) -> Vec<&Rule> {
 /// `object` with the labels and annotations that the rules will give it.
 pub fn with_labels_of_rules(policy: &Policy, release: &Release<'_>, id: usize, object: &Value) -> Value {
     if release.kinds.of(object).is_none() {
-        return rules::relabel(&rules_for(policy, release, id, object), object, None);
+        return Settings::resolve(rules_for(policy, release, id, object), release.cluster.version())
+            .relabel(object, None);
     }
     let mut labelled = object.clone();
     for workload in release.workloads_in(id, object) {
-        let Plan { mut workload, rules, .. } = plan(policy, release, workload);
-        workload.value = rules::relabel(&rules, &workload.value, Some(&workload.template_path));
+        let Plan { mut workload, settings, .. } = plan(policy, release, workload);
+        workload.value = settings.relabel(&workload.value, Some(&workload.template_path));
         workload.write_into(&mut labelled);
         labelled.put(&Path::of(&["metadata"]), workload.value["metadata"].clone());
     }

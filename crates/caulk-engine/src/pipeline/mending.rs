@@ -34,6 +34,10 @@ pub fn apply_rules<'p>(
         |pool, mut plan, report| {
             let given = plan.workload.in_object(&unpatched[plan.workload.id]);
             let mended = mend(&plan, &given, &surroundings, report);
+            // A floor's run is read for its steps alone.
+            if report.lists_steps() {
+                return Plan { workload: mended, ..plan };
+            }
             risks::report(&given, &plan, &mended, &surroundings, report);
             plan.workload = mended;
             plan.workload.value = pool.share(&plan.workload.value, &given.value);
@@ -64,7 +68,7 @@ fn mend<'p>(
     report: &mut Report,
 ) -> Workload<'p> {
     let mut attempt = report.blank();
-    let Mended { before_fills, workload } = rules::mend(plan, Fills::Unchecked, surroundings, &mut attempt);
+    let Mended { before_fills, workload } = plan.mend(Fills::Unchecked, surroundings, &mut attempt);
     if conflicts::refusals(given, &workload, surroundings).is_empty()
         && conflicts::contradictions(&before_fills, &workload, surroundings).is_empty()
     {
@@ -82,7 +86,7 @@ fn mend_with_checks<'p>(plan: &Plan<'p>, surroundings: &Surroundings<'_>, report
     let mut told = report.blank();
     for number in 1..=MOST_PASSES {
         let mut pass = report.blank();
-        let workload = rules::mend(&plan, Fills::Checked, surroundings, &mut pass).workload;
+        let workload = plan.mend(Fills::Checked, surroundings, &mut pass).workload;
         let is_settled = workload.value == plan.workload.value;
         // Only the last pass knows what stays left out.
         told.findings.retain(|finding| finding.id != Id::DefaultSkipped);
@@ -102,7 +106,7 @@ fn mend_with_checks<'p>(plan: &Plan<'p>, surroundings: &Surroundings<'_>, report
 }
 
 fn report_cancelled_exemptions(plan: &Plan<'_>, report: &mut Report) {
-    for cancelled in rules::cancelled_exemptions(plan) {
+    for cancelled in plan.cancelled_exemptions() {
         let message = format!(
             "{} has no target, so its `{}` cancels the exemption in {}",
             cancelled.by.label, cancelled.key, cancelled.exemption.label
@@ -114,12 +118,13 @@ fn report_cancelled_exemptions(plan: &Plan<'_>, report: &mut Report) {
 
 /// A rule that changes the label that it selects by is absent from a second run, which may then undo its work.
 fn report_second_run(policy: &Policy, first: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report) {
-    if !first.rules.iter().any(|rule| rule.scope.selects_by_labels()) {
+    if !first.settings.rules.iter().any(|rule| rule.scope.selects_by_labels()) {
         return;
     }
     let workload = &first.workload;
     let second = matching::plan(policy, surroundings.release, workload.clone());
-    let absent: Vec<&&Rule> = first.rules.iter().filter(|rule| !second.rules.contains(rule)).collect();
+    let absent: Vec<&&Rule> =
+        first.settings.rules.iter().filter(|rule| !second.settings.rules.contains(rule)).collect();
     if !absent.is_empty() && mend(&second, workload, surroundings, &mut Report::default()).value != workload.value {
         let names = words::list(absent.iter().map(|rule| &rule.scope.label), 3);
         let message =
@@ -135,12 +140,13 @@ fn report_second_run(policy: &Policy, first: &Plan<'_>, surroundings: &Surroundi
 pub fn generate(policy: &Policy, release: &mut Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
     let generated = rules::generate(plans, &policy.rules, &Surroundings::new(release), report);
     release.objects.reserve_exact(generated.len());
-    for Generated { destination, value, cause } in generated {
+    for Generated { destination, value, cause, owner } in generated {
         let (id, before) = match destination {
             Destination::New(origin) => (release.add(value, origin), Value::Null),
             Destination::Existing(id) => (id, std::mem::replace(&mut release.objects[id].value, value)),
         };
         release.objects[id].is_computed = true;
+        release.objects[id].owner = owner;
         report.record(id, &before, &release.objects[id].value, || cause);
     }
 }

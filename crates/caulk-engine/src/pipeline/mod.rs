@@ -53,7 +53,7 @@ pub fn mend<'p>(policy: &'p Policy, mut release: Release<'p>, mut report: Report
 /// Judges a release as it stands.
 pub fn judge<'p>(policy: &'p Policy, release: Release<'p>, mut report: Report) -> Outcome<'p> {
     let plans = matching::plans(policy, &release);
-    floor::report_eased(policy, &release, &plans, &mut report);
+    floor::hold_settings(policy, &release, &plans, &mut report);
     judging::judge(policy, &release, &plans, &mut report);
     finish(policy, release, report)
 }
@@ -90,13 +90,9 @@ pub fn gather_images<'p>(policy: &'p Policy, mut release: Release<'p>, mut repor
 
 fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report) -> Vec<Plan<'p>> {
     let withheld = Withheld::take(release);
-    let given = floor::has_later_files(policy).then(|| release.clone());
+    let given = (!policy.floors.is_empty()).then(|| release.clone());
     let (unpatched, mut plans) = applying::patches_and_rules(policy, release, report);
     applying::sum_up(release, report);
-    floor::report_eased(policy, release, &plans, report);
-    if let Some(given) = given {
-        floor::report_undone(policy, &given, release, &plans, report);
-    }
     exemptions::list(policy, release, &plans, report);
     if policy.images.is_active() {
         images::rewrite(release, report);
@@ -111,6 +107,9 @@ fn change<'p>(policy: &'p Policy, release: &mut Release<'p>, report: &mut Report
     }
     if !release.situation.is_live {
         risks::report_lost_objects(release, &unpatched, report);
+    }
+    if let Some(given) = given {
+        floor::hold(policy, &given, release, &plans, report);
     }
     mark::apply(policy, release, report);
     withheld.give_back(policy, release, &mut plans);
@@ -129,7 +128,7 @@ fn keep_bookkeeping(release: &mut Release<'_>, report: &mut Report) {
 }
 
 fn finish<'p>(policy: &Policy, release: Release<'p>, mut report: Report) -> Outcome<'p> {
-    report.findings.extend(policy.notes.iter().cloned());
+    report.findings.extend(policy.findings.iter().cloned());
     exemptions::drop_ignored(policy, &release, &mut report);
     if report.lists_changes() {
         report.merge_exemptions();

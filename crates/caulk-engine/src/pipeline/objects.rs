@@ -5,10 +5,10 @@ use caulk_k8s::{Scoped, resource};
 use caulk_yaml::Value;
 
 use super::matching;
+use super::matching::Resolver;
 use crate::policy::Policy;
 use crate::release::{Object, Release};
 use crate::report::{Cause, Finding, Id, Report};
-use crate::rules;
 use crate::rules::{Plan, Rule, WrittenKey};
 
 /// `plans` were matched before any object changed, and lose those whose workload is removed.
@@ -17,16 +17,16 @@ pub fn edit_given<'p>(policy: &'p Policy, release: &mut Release<'p>, plans: &mut
         return;
     }
     let had_objects = release.present().next().is_some();
-    let rules_of = |id: usize, release: &Release<'_>| {
-        let own = &plans
-            [plans.partition_point(|plan| plan.workload.id < id)..plans.partition_point(|plan| plan.workload.id <= id)];
-        match own {
-            [] => matching::rules_for(policy, release, id, &release.objects[id].value),
-            [plan] => plan.rules.clone(),
-            _ => matching::in_order(own.iter().flat_map(|plan| plan.rules.clone()).collect()),
-        }
+    let rules_of = |id: usize, release: &Release<'_>| match matching::plans_of(plans, id) {
+        [] => matching::rules_for(policy, release, id, &release.objects[id].value),
+        own => matching::in_order(own.iter().flat_map(|plan| plan.settings.rules.clone()).collect()),
     };
-    edit(release.present().map(|(id, _)| id).collect(), rules_of, release, report);
+    edit(
+        release.present().map(|(id, _)| id).filter(|id| release.is_in_focus(*id)).collect(),
+        rules_of,
+        release,
+        report,
+    );
     if had_objects && release.present().next().is_none() {
         let warning =
             Finding::warning(Id::ObjectRemoved, "the rules remove every object, which to Helm means the whole release");
@@ -52,7 +52,9 @@ fn edit<'p>(
     release: &mut Release<'_>,
     report: &mut Report,
 ) {
-    let edited = report.gather(ids, |id, report| (id, rules::edit_object(&rules_of(id, release), id, release, report)));
+    let edited = report.gather_with(ids, Resolver::default, |resolver, id, report| {
+        (id, resolver.settings(rules_of(id, release), release).edit_object(id, release, report))
+    });
     for (id, object) in edited {
         release.objects[id].value = object;
     }

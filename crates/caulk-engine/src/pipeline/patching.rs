@@ -50,6 +50,13 @@ pub fn apply(policy: &Policy, release: &mut Release<'_>, report: &mut Report) {
     }
 }
 
+/// Those whose targets match this state of an object.
+pub fn entries_for<'p>(policy: &'p Policy, release: &Release<'_>, id: usize, object: &Value) -> Vec<&'p PatchEntry> {
+    let patcher = Patcher { policy, release, id, unpatched: object };
+    let near = patcher.candidates(object).into_iter().map(|place| &policy.patches[place]);
+    near.filter(|entry| patcher.is_for(entry, object)).collect()
+}
+
 fn ambiguous(entry: &PatchEntry, named: &Resource, count: usize) -> Finding {
     let message = format!("{} has no target, and matches {count} objects that are or were {named}", entry.label);
     let help = "give the patch an `apiVersion` and a namespace, or a `target` if it is for them all";

@@ -43,7 +43,8 @@ pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report
     }
     let mut plans_of = vec![Vec::new(); policy.rules.len()];
     for plan in plans {
-        plan.rules
+        plan.settings
+            .rules
             .iter()
             .filter(|rule| rule.scope.is_narrow())
             .for_each(|rule| plans_of[rule.scope.number.0].push(plan));
@@ -87,12 +88,14 @@ fn of_exclusions(
 
 /// A rule that only switches things off can't fail to apply, and what one removes is gone on a second run.
 fn need_of(rule: &Rule) -> Need {
-    Need::optional_if(rule.scope.optional || rule.keys.asking().all(|key| key.declaration.may_match_nothing))
+    Need::optional_if(
+        rule.scope.optional || rule.keys.asking().all(|key| key.declaration.needs_target && key.changes_any_object()),
+    )
 }
 
 /// `plans` are those that the rule matches.
 fn of_rule(rule: &Rule, search: &TargetSearch<'_>, plans: &[&Plan<'_>]) -> Vec<Finding> {
-    let needs_a_pod = rule.keys.asking().any(|key| key.declaration.reach == Reach::Pod);
+    let needs_a_pod = rule.keys.asking().any(|key| key.declaration.reach.needs_a_pod());
     let is_match = |plan: &&Plan<'_>| !(needs_a_pod && plan.workload.borrows_template());
     let matched: Vec<_> = plans.iter().copied().filter(is_match).collect();
     match &rule.scope.target {

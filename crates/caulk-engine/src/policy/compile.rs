@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use caulk_k8s::decode::{Invalid, Within, decode};
 use caulk_k8s::{Class, Identity, Version, WorkloadKind, layouts, names, resource};
-use caulk_yaml::{Path, Text, Value, map, words};
-use foldhash::HashSet;
+use caulk_yaml::{Location, Path, Text, Value, words};
+use indexmap::IndexMap;
 use k8s_openapi::jiff::civil::Date;
 
 use super::file::PolicyDocument;
+use super::floor::breach;
 use super::written::Spec;
 use super::{ExtraObject, Policy, written};
 use crate::checks::quotas::Quota;
@@ -41,64 +42,57 @@ impl Policy {
         }
         self.current_source = Some(source);
         self.lookup.take();
+        for (key, _) in spec.entries() {
+            self.places.insert(key.clone(), document.locate(&Path::of(&["spec", key])));
+        }
         self.digest_spec(spec);
     }
 
-    /// A later extra object takes the place of an earlier one with the same identity. It may not replace one that a
-    /// locked rule may hold, since nothing would be left to compare it with.
-    fn drop_replaced_extra_objects(&mut self) -> Result<(), Invalid> {
-        let (mut seen, mut kept) = (HashSet::default(), Vec::new());
-        for extra in std::mem::take(&mut self.extra_objects).into_iter().rev() {
+    /// A later extra object takes the place of an earlier one with the same identity, unless that is a floor's.
+    fn drop_replaced_extra_objects(&mut self) {
+        let floor = self.floors.iter().rfind(|floor| floor.file() < self.current_file);
+        let mut kept: IndexMap<_, (usize, ExtraObject)> = IndexMap::new();
+        for (at, extra) in std::mem::take(&mut self.extra_objects).into_iter().enumerate() {
             let identity = Identity::of(&extra.value, &self.cluster);
-            let name = identity.name();
-            let (group, namespace) = (Text::from(resource::group(&extra.value)), identity.namespace().map(Text::from));
-            if seen.insert((group, namespace, name.clone())) {
-                kept.push(extra);
-            } else if let Some(locked) = self.floor().filter(|locked| extra.file <= locked.file) {
-                let message = format!("this would replace {name}, which comes with {}", locked.as_locked());
-                return Err(Invalid::new(message, "change it with a patch"));
+            let key =
+                (Text::from(resource::group(&extra.value)), identity.namespace().map(Text::from), identity.name());
+            match kept
+                .get(&key)
+                .map(|(_, earlier)| earlier)
+                .zip(floor)
+                .filter(|(earlier, floor)| earlier.file <= floor.file())
+            {
+                Some((earlier, _)) if earlier.value == extra.value => {}
+                Some((_, floor)) => {
+                    let deed = format!("replaces {}, which comes with", key.2);
+                    self.findings.push(breach(&deed, Some(extra.location), &floor.scope, ""));
+                }
+                None => _ = kept.insert(key, (at, extra)),
             }
         }
-        kept.reverse();
-        self.extra_objects = kept;
+        kept.sort_by_cached_key(|_, (at, _)| *at);
+        self.extra_objects = kept.into_values().map(|(_, extra)| extra).collect();
+    }
+
+    /// kubectl and Helm install the items of a List, so each is an extra object of its own.
+    fn add_extra_object(&mut self, object: &Value, location: &Location) -> Result<(), Invalid> {
+        if resource::kind(object).ends_with("List") && object["items"].is_list() {
+            let mut items = object["items"].items().iter().enumerate();
+            return items.try_for_each(|(at, item)| self.add_extra_object(item, location).at_index(at).at("items"));
+        }
+        check_extra_object(object)?;
+        self.extra_objects.push(ExtraObject {
+            value: object.clone(),
+            location: location.clone(),
+            file: self.current_file,
+        });
         Ok(())
-    }
-
-    /// The last locked rule of an earlier file.
-    fn floor(&self) -> Option<&Scope> {
-        self.rules.iter().map(|rule| &rule.scope).rfind(|scope| scope.locked && scope.file < self.current_file)
-    }
-
-    /// An old cluster's Pod Security Standards ask for less, and it has fewer fields to fill.
-    fn check_version(&self, version: Version) -> Result<(), Invalid> {
-        /// The last version in which `restricted` came to ask for more of a security context.
-        const SETTLED: Version = Version(23);
-        match self.floor().filter(|_| version < SETTLED && version < self.cluster.version()) {
-            Some(locked) => Err(Invalid::new(
-                format!("so old a version would lower {}", locked.as_locked()),
-                "if the cluster is that old, say so with `--kube-version`",
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// Other paths for a known kind would hide its pods.
-    fn check_kind(&self, kind: &WorkloadKind) -> Result<(), Invalid> {
-        let known = self.kinds.of(&map! {"apiVersion" => format!("{}/v1", kind.group), "kind" => kind.kind.clone()});
-        let hides_pods = known.is_some_and(|known| known.templates.iter().any(|path| !kind.templates.contains(path)));
-        match self.floor().filter(|_| hides_pods) {
-            Some(locked) => Err(Invalid::new(
-                format!("other paths for a {} would hide its pods from {}", kind.kind, locked.as_locked()),
-                "leave this entry out, or keep the paths that the kind has",
-            )),
-            None => Ok(()),
-        }
     }
 
     pub(super) fn add_spec(&mut self, spec: Spec, document: PolicyDocument<'_>) -> Result<(), Invalid> {
         if spec.kube_version.is_set() {
             let version = spec.kube_version.str().parse::<Version>().at("kubeVersion")?;
-            self.check_version(version).at("kubeVersion")?;
+
             self.cluster.stated_version = Some(version);
         }
         self.marks = spec.mark.unwrap_or(self.marks);
@@ -108,20 +102,22 @@ impl Policy {
         }
         self.add_rules(spec.rules.as_deref().unwrap_or_default(), spec.optional, document).at("rules")?;
         for (at, object) in spec.extra_objects.into_iter().flatten().enumerate() {
-            check_extra_object(&object).at_index(at).at("extraObjects")?;
             let location = document.locate(&Path::of(&["spec", "extraObjects"]).index(at));
-            self.extra_objects.push(ExtraObject { value: object, location, file: self.current_file });
+            self.add_extra_object(&object, &location).at_index(at).at("extraObjects")?;
         }
-        self.drop_replaced_extra_objects().at("extraObjects")?;
+        self.drop_replaced_extra_objects();
         for (at, kind) in spec.workload_kinds.into_iter().flatten().enumerate() {
-            let kind = workload_kind(kind).at_index(at).at("workloadKinds")?;
-            self.check_kind(&kind).at_index(at).at("workloadKinds")?;
-            self.kinds.add(kind);
+            self.kinds.add(workload_kind(kind).at_index(at).at("workloadKinds")?);
         }
         for (at, written) in spec.quotas.into_iter().flatten().enumerate() {
             let quota = Quota::try_from(written).at_index(at).at("quotas")?;
             self.quotas.retain(|earlier| earlier.name.is_none() || earlier.name != quota.name);
             self.quotas.push(quota);
+        }
+        let limits_waivers = spec.waivable.is_some();
+        if !self.note_floor(spec.waivable) && limits_waivers {
+            let help = "move it to the file whose rule has `locked: true`";
+            return Err(Invalid::new("without a locked rule, a later file needs no waiver", help).at("waivable"));
         }
         Ok(())
     }
@@ -140,6 +136,7 @@ impl Policy {
             };
             let locate = |key: &str| cursor.nearest(&Path::of(&[key])).location();
             scope.location = Some(locate(place));
+            scope.written = written.clone();
             scope.places = written.entries().iter().map(|(key, _)| (key.clone(), locate(key))).collect();
             (scope.file, scope.number) = (self.current_file, EntryNumber(self.rules.len()));
             self.rules.push(rule);
@@ -296,6 +293,7 @@ impl Policy {
                 containers: written.containers.clone(),
                 optional: written.optional || spec.optional,
                 number: EntryNumber(self.waivers.len()),
+                file: self.current_file,
                 label: document.label("waivers", at),
                 location: Some(document.locate(&Path::of(&["spec", "waivers"]).index(at).key("target"))),
                 ..Scope::default()

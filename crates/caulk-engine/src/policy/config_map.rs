@@ -35,6 +35,7 @@ fn holds_a_policy(key: &str) -> bool {
 
 impl Policy {
     pub(super) fn add_config_map(&mut self, document: PolicyDocument<'_>) -> Result<(), Error> {
+        let earlier_files = self.current_file;
         let refuse = |invalid: Invalid| document.error(invalid.at("data"));
         let data = document.root.get("data");
         if data.value.is_set() && !data.value.is_map() || document.root.value["spec"].is_set() {
@@ -67,7 +68,11 @@ impl Policy {
             }
         }
         // It stands for the file that a policy beside it names, which a function can't see.
-        self.named_lock = lock.map(NamedLock::Inline).or(self.named_lock.take());
+        if let Some(lock) = lock.map(NamedLock::Inline) {
+            let own_floors = self.floors.iter_mut().filter(|floor| floor.file() > earlier_files);
+            own_floors.for_each(|floor| floor.named_lock = Some(lock.clone()));
+            self.named_lock = Some(lock);
+        }
         self.is_given |= settings.entries().iter().any(|(key, _)| key != "kubeVersion" && key != "namespace");
         let spec = spec(&settings).map_err(refuse)?;
         if settings.has_children() {

@@ -88,6 +88,10 @@ pub struct FilesRead {
 }
 
 impl FilesRead {
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.all.iter().map(|(file, _)| file.folder.clone())
+    }
+
     pub fn include(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| self.all.iter().any(|(file, _)| file.real_path == path))
     }

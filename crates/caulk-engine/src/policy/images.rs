@@ -15,6 +15,7 @@ use crate::files::Purpose;
 use crate::images::{Prefix, Replacement};
 use crate::lock::Lock;
 use crate::report::Id;
+use crate::rules;
 
 /// A lock that a policy names. It is opened last, since a flag may replace it and `caulk lock` may be about to write it.
 #[derive(Clone, Debug)]
@@ -100,7 +101,31 @@ impl Policy {
             }
             (None, _) => None,
         };
+        for at in 0..self.floors.len() {
+            self.floors[at].images.lock = self.lock_of_floor(at)?;
+        }
         Ok(self)
+    }
+
+    /// A later file may name a lock with more images. For those that the floor's knows, the floor's has the say.
+    fn lock_of_floor(&mut self, at: usize) -> Result<Option<Lock>, Error> {
+        let floor = &self.floors[at];
+        let own_rules = || &self.rules[..self.rules.partition_point(|rule| rule.scope.file <= floor.file())];
+        match &floor.named_lock {
+            Some(NamedLock::File(path, location)) if self.lock_flag.is_none() && self.lock_file() != Some(path) => {
+                let source = Purpose::Lock.read_file(path).map_err(|error| error.located(location.clone()))?;
+                self.sources.push(source.clone());
+                Lock::read(&source).map(Some)
+            }
+            Some(NamedLock::Inline(lock)) if self.lock_flag.is_none() => Ok(Some(lock.clone())),
+            // A floor that states its bet has decided without a lock.
+            None if self.lock_flag.is_none()
+                && (self.images.lock.is_none() || rules::lacking_a_bet(own_rules()).is_none()) =>
+            {
+                Ok(None)
+            }
+            _ => Ok(self.images.lock.clone()),
+        }
     }
 
     /// Adds the remedy, and points to the policy's `lock` unless the flag has replaced that.

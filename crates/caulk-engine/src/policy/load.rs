@@ -11,18 +11,30 @@ use super::Policy;
 use super::file::{NamedBy, PolicyDocument, PolicyFile, check_is_not_blank};
 use super::written::{API_VERSION, KIND};
 use crate::error::Error;
-use crate::report::Id;
+use crate::report::{Finding, Id};
 
 pub const BUILT_IN: &str = include_str!("built-in.yaml");
 
 impl Policy {
-    /// Reads files, or the folders that mounted ConfigMaps become.
-    pub fn load(paths: &[PathBuf], lock_flag: Option<PathBuf>) -> Result<Self, Error> {
-        let mut policy = Self { lock_flag, ..Self::default() };
+    /// Reads files, or the folders that mounted ConfigMaps become. `standing` is the one of `CAULK_CONFIG`: the others
+    /// take its place, unless it is a floor.
+    pub fn load(standing: Option<&Path>, paths: &[PathBuf], lock_flag: Option<PathBuf>) -> Result<Self, Error> {
+        let mut policy = Self::default();
+        if let Some(path) = standing {
+            // The others may well name it too.
+            policy.add_file(&PolicyFile::read(path)?, NamedBy::Extends, None)?;
+        }
+        if policy.floors.is_empty() && !paths.is_empty() {
+            policy = Self::default();
+        }
         for path in paths {
             policy.add_file(&PolicyFile::read(path)?, NamedBy::Caller, None)?;
         }
-        Ok(policy)
+        if let Some(path) = standing.filter(|path| !policy.files.include(path)) {
+            let message = format!("`--config` replaces CAULK_CONFIG, so {} doesn't apply", path.display());
+            policy.findings.push(Finding::note(Id::ConfigReplaced, message));
+        }
+        Ok(Self { lock_flag, ..policy })
     }
 
     /// `config_map` is the one that has the file as a key, if any.
@@ -110,8 +122,8 @@ impl Policy {
         if !self.is_given {
             self.add_documents(&Source::new("built-in policy", BUILT_IN), Path::new(""), None)?;
         }
-        self.cluster.stated_version = flags.stated_version.or(self.cluster.stated_version);
-        self.cluster.namespace = flags.namespace.clone().or(self.cluster.namespace);
+        self.hold_floors(flags);
+        self.cluster = self.cluster.under(flags);
         Ok(self)
     }
 }

@@ -4,6 +4,7 @@ mod compile;
 mod config_map;
 mod digest;
 mod file;
+mod floor;
 mod images;
 mod load;
 mod lookup;
@@ -17,6 +18,8 @@ use std::sync::{Arc, OnceLock};
 
 use caulk_k8s::{Cluster, Kinds};
 use caulk_yaml::{Location, Source, Text, Value};
+pub use floor::{Floor, breach};
+use foldhash::HashMap;
 pub use images::NamedLock;
 pub use load::BUILT_IN;
 pub use patches::{PatchEntry, Recipient};
@@ -34,14 +37,6 @@ pub struct ExtraObject {
     pub value: Value,
     pub location: Location,
     pub file: FileNumber,
-}
-
-/// How many of a policy's extra objects, patches and rules there are, or are meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EntryCounts {
-    pub extra_objects: usize,
-    pub patches: usize,
-    pub rules: usize,
 }
 
 /// All the policies of one run, the later ones laid over the earlier.
@@ -65,7 +60,11 @@ pub struct Policy {
     /// Whether each workload gets the digest as an annotation.
     pub marks: bool,
     /// What there is to say of how it was put together.
-    pub notes: Vec<Finding>,
+    pub findings: Vec<Finding>,
+    /// Once it is complete, only those that another file follows.
+    pub floors: Vec<Floor>,
+    /// Where each key of a spec last stood.
+    places: HashMap<Text, Location>,
     pub files: file::FilesRead,
     /// The file that is being read.
     current_file: FileNumber,
@@ -78,32 +77,20 @@ pub struct Policy {
 impl Policy {
     pub fn release(&self, input: impl IntoIterator<Item = Value>, situation: Situation) -> Release<'_> {
         let objects = input.into_iter().map(Object::of_input).collect();
-        Release { objects, cluster: &self.cluster, kinds: &self.kinds, images: &self.images, situation, existing: None }
-    }
-
-    /// What the files up to and with `last` have.
-    pub fn entries_up_to(&self, last: FileNumber) -> EntryCounts {
-        EntryCounts {
-            extra_objects: self.extra_objects.partition_point(|extra| extra.file <= last),
-            patches: self.patches.partition_point(|entry| entry.file <= last),
-            rules: self.rules.partition_point(|rule| rule.scope.file <= last),
+        Release {
+            objects,
+            cluster: &self.cluster,
+            kinds: &self.kinds,
+            images: &self.images,
+            situation,
+            existing: None,
+            focus: None,
         }
     }
 
-    pub fn entries(&self) -> EntryCounts {
-        self.entries_up_to(self.current_file)
-    }
-
-    /// Only the first of what changes objects, and the waivers. It is for a release that the whole policy has made.
-    #[must_use]
-    pub fn part(&self, entries: EntryCounts) -> Self {
-        Self {
-            extra_objects: self.extra_objects[..entries.extra_objects].to_vec(),
-            patches: self.patches[..entries.patches].to_vec(),
-            rules: self.rules[..entries.rules].to_vec(),
-            waivers: self.waivers.clone(),
-            ..Self::default()
-        }
+    /// The files that it was read from, and the folders of its policies, since one may be a mounted ConfigMap.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.sources.iter().map(|source| source.name.as_str().into()).chain(self.files.paths()).collect()
     }
 
     /// Each key that a rule has, be it only to switch it off.

@@ -66,6 +66,8 @@ pub struct Spec {
     pub rules: Option<Vec<Value>>,
     /// Pod Security controls that some workloads may break, each with a reason.
     pub waivers: Option<Vec<Waiver>>,
+    /// In a file with a locked rule: the controls that later files may waive. Without it, any.
+    pub waivable: Option<Vec<Control>>,
     /// Patches as in a kustomization.yaml. They apply before the rules.
     pub patches: Option<Vec<Patch>>,
     /// Plain manifests to add. Patches and rules apply to them too.

@@ -77,7 +77,7 @@ catalog! {
     "run `caulk lock` again, or record the image as unknown with `--exclude`";
 
     ConfigReplaced "config-replaced" Input kept "`--config` takes the place of `CAULK_CONFIG`"
-    "The variable is read only where no flag names a policy, so the one that it names doesn't apply to this run."
+    "Unless it has a locked rule, the variable's policy applies only where no flag names one."
     "if it should, name it in `extends`, or in a `--config` before the others";
 
     EmptyPolicy "empty-policy" Input kept "A file of the policy is empty"
@@ -125,7 +125,7 @@ catalog! {
     "put the exemption after that rule, or give that rule a `target`";
 
     LockedRule "locked-rule" Input kept "A later file gets round a locked rule"
-    "A locked rule is a floor. Later files may tighten it, but not switch it off, skip a workload, lower it, undo it with a patch or an override, or ignore its findings."
+    "A locked rule is a floor. What it would write must be in the output. Later files may tighten it and add to it, but not weaken it by any key or patch, or ignore its findings."
     "take that out, or ask for an exception in the locked rule's own file; for a Pod Security control, write a waiver";
 
     WaiverUsed "waiver-used" Input kept "A waiver accepts what a pod does"

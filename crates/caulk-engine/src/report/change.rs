@@ -101,12 +101,6 @@ pub fn below(object: usize, resource: Resource, path: &Path, states: (&Value, &V
     changes
 }
 
-pub fn differing_paths(before: &Value, after: &Value) -> Vec<Path> {
-    let mut paths = Vec::new();
-    differences(&Path::default(), before, after, &mut |path, _, _| paths.push(path.clone()));
-    paths
-}
-
 /// Goes down through maps, and through lists whose items stay where they are.
 fn differences(path: &Path, before: &Value, after: &Value, found: &mut dyn FnMut(&Path, &Value, &Value)) {
     let stays_in_place = |old: &[Value], new: &[Value]| align(old, new).into_iter().eq((0..old.len()).map(Some));

@@ -15,7 +15,7 @@ pub use catalog::{About, Id};
 use caulk_k8s::{Resource, Workload};
 use caulk_yaml::parallel::Load;
 use caulk_yaml::{Path, Text, Value, parallel};
-pub use change::{Basis, Cause, Change, differing_paths, fields};
+pub use change::{Basis, Cause, Change, fields};
 pub use exemption::{EntryNumber, Exemption, Means};
 pub use finding::{Finding, Severity};
 pub use redact::hide_copied_secrets;
@@ -32,6 +32,18 @@ pub struct Report {
     pub policy: Option<Text>,
     #[serde(skip)]
     listing: Listing,
+    #[serde(skip)]
+    pub steps: Vec<Step>,
+}
+
+/// What one key has made of one object.
+#[derive(Debug)]
+pub struct Step {
+    pub object: usize,
+    /// As in [`Cause::id`].
+    pub key: &'static str,
+    pub before: Value,
+    pub after: Value,
 }
 
 /// How much a report holds. Listing changes takes time and memory, and the filter only needs them for `--report`.
@@ -41,6 +53,8 @@ pub enum Listing {
     Findings,
     /// Also the changes, workloads and exemptions.
     Everything,
+    /// The findings, and each [`Step`].
+    Steps,
 }
 
 #[derive(Debug, Default)]
@@ -93,7 +107,7 @@ impl Report {
     }
 
     fn is_empty(&self) -> bool {
-        self.findings.is_empty() && self.changes.is_empty() && self.exemptions.is_empty()
+        self.findings.is_empty() && self.changes.is_empty() && self.exemptions.is_empty() && self.steps.is_empty()
     }
 
     /// An empty report like this one, for work that may be thrown away.
@@ -105,6 +119,7 @@ impl Report {
         self.findings.extend(other.findings);
         self.changes.extend(other.changes);
         self.exemptions.extend(other.exemptions);
+        self.steps.extend(other.steps);
     }
 
     pub fn drop_repeated_findings(&mut self) {
@@ -133,10 +148,16 @@ impl Report {
         self.listing == Listing::Everything
     }
 
+    pub fn lists_steps(&self) -> bool {
+        self.listing == Listing::Steps
+    }
+
     /// Lists the differences between two states of an object. Null stands for no object.
     pub fn record(&mut self, object: usize, before: &Value, after: &Value, cause: impl FnOnce() -> Cause) {
         if self.lists_changes() {
             self.changes.extend(change::between(object, before, after, &cause()));
+        } else if self.lists_steps() && before != after {
+            self.steps.push(Step { object, key: cause().id, before: before.clone(), after: after.clone() });
         }
     }
 

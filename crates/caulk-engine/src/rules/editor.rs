@@ -7,8 +7,8 @@ use caulk_yaml::{Path, Text, Value, words};
 use foldhash::HashSet;
 use smol_str::ToSmolStr;
 
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Effect, Key};
+use super::layering::Resolved;
 use super::take_back;
 use super::waiver::Waivers;
 use crate::release::Release;
@@ -67,39 +67,49 @@ impl<'p, 'r> Editor<'p, 'r> {
     }
 
     /// Whether the key has work to do here. If so, what follows is recorded as its doing.
-    fn begin<K: Key>(&mut self, layers: &Layers<'_, K>) -> bool {
+    fn begin<K: Key>(&mut self, resolved: &Resolved<'_, K>) -> bool {
         let Declaration { reach, needs_whole_release, .. } = K::DECLARATION;
-        if layers.settings().next().is_none()
-            || reach == Reach::Pod && self.workload.borrows_template()
+        if resolved.sources().next().is_none()
+            || reach.needs_a_pod() && self.workload.borrows_template()
             || needs_whole_release && !self.surroundings.release.situation.is_whole_release
         {
             return false;
         }
-        self.id = K::DECLARATION.id;
+        self.id = resolved.key.id;
         if self.report.lists_changes() {
-            self.rules = layers.label();
+            self.rules = resolved.label();
         }
         true
     }
 
-    pub fn choose_containers<K: Key>(&mut self, layers: &Layers<'_, K>) {
-        if self.begin(layers) {
-            self.within_layout(|editor| K::choose_containers(layers, editor));
+    pub fn choose_containers<K: Key>(&mut self, resolved: &Resolved<'_, K>) {
+        if self.begin(resolved) {
+            let start = self.report.lists_steps().then(|| self.workload.object());
+            self.within_layout(|editor| K::choose_containers(resolved, editor));
+            self.record_step(start);
         }
     }
 
-    pub fn apply<K: Key>(&mut self, layers: &Layers<'_, K>) {
-        if !self.begin(layers) {
+    pub fn apply<K: Key>(&mut self, resolved: &Resolved<'_, K>) {
+        if !self.begin(resolved) {
             return;
         }
+        let start = self.report.lists_steps().then(|| self.workload.object());
         let is_filling = K::DECLARATION.effect == Effect::Fills;
         if is_filling && self.before_fills.is_none() {
             self.before_fills = Some(self.without_own_containers());
         }
         let before = (is_filling && self.fills == Fills::Checked).then(|| self.without_own_containers());
-        self.within_layout(|editor| K::mend(layers, editor));
+        self.within_layout(|editor| K::mend(resolved, editor));
         if let Some(before) = before {
             self.take_back_conflicts(&before);
+        }
+        self.record_step(start);
+    }
+
+    fn record_step(&mut self, start: Option<Value>) {
+        if let Some(start) = start {
+            self.report.record(self.workload.id, &start, &self.workload.object(), || Cause::new(self.id, "", ""));
         }
     }
 
@@ -272,13 +282,13 @@ impl<'a> ObjectEditor<'a> {
         Self { id, object: release.objects[id].value.clone(), release, report, key: "", rules: Text::default() }
     }
 
-    pub fn apply<K: Key>(&mut self, layers: &Layers<'_, K>) {
-        if self.object.is_set() && layers.settings().next().is_some() {
-            self.key = K::DECLARATION.id;
+    pub fn apply<K: Key>(&mut self, resolved: &Resolved<'_, K>) {
+        if self.object.is_set() && resolved.sources().next().is_some() {
+            self.key = resolved.key.id;
             if self.report.lists_changes() {
-                self.rules = layers.label();
+                self.rules = resolved.label();
             }
-            K::edit_object(layers, self);
+            K::edit_object(resolved, self);
         }
     }
 

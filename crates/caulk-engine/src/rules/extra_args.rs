@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::release::Release;
 use crate::report::{Basis, Finding, Id};
@@ -23,22 +23,35 @@ impl Setting for ExtraArgs {
 }
 
 impl Key for ExtraArgs {
-    const DECLARATION: Declaration = Declaration::new("extra-args", Effect::Fills, Reach::Pod).per_container();
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        let (own, found) =
+            (Vec::from_iter(self.0.iter().map(String::as_str)), Vec::from_iter(departure.found.strings()));
+        (0..=found.len()).any(|at| only_appends(&own, &found[at..]))
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let workload = editor.snapshot();
         // An init container runs another program, so it only gets arguments that name it.
         let is_named = |container: &Container<'_>| {
-            layers.settings().any(|(scope, _)| !scope.covers(None) && scope.covers(Some(container.name())))
+            resolved.sources().any(|(scope, _)| !scope.covers(None) && scope.covers(Some(container.name())))
         };
         for container in
             workload.containers().filter(|container| container.role == Role::Regular || is_named(container))
         {
-            if let Some(extra) = layers.for_container(container.name()) {
+            if let Some(extra) = resolved.for_container(container.name()) {
                 extra.append_to(container, &workload, editor);
             }
         }
     }
+}
+
+/// Whether `found` is `wanted` and then more words, none of which gives one of its flags another value.
+pub fn only_appends(wanted: &[&str], found: &[&str]) -> bool {
+    let flag = |word: &&str| word.starts_with('-').then(|| word.split('=').next().map(String::from)).flatten();
+    let flags: Vec<_> = wanted.iter().filter_map(flag).collect();
+    found.strip_prefix(wanted).is_some_and(|more| more.iter().filter_map(flag).all(|name| !flags.contains(&name)))
 }
 
 const REASON: &str = "the policy's extra arguments";

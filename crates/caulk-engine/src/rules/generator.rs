@@ -17,6 +17,8 @@ pub struct Generated {
     /// Null to remove the object.
     pub value: Value,
     pub cause: Cause,
+    /// The workload that it is made for.
+    pub owner: Option<usize>,
 }
 
 pub enum Destination {
@@ -157,9 +159,9 @@ impl<'a> Generator<'a> {
         match earlier {
             Some(id) => {
                 let value = self.release.objects[id].successor(value);
-                Generated { destination: Destination::Existing(id), value, cause }
+                Generated { destination: Destination::Existing(id), value, cause, owner: Some(workload.id) }
             }
-            None => Generated { destination: Destination::New(draft.origin), value, cause },
+            None => Generated { destination: Destination::New(draft.origin), value, cause, owner: Some(workload.id) },
         }
     }
 
@@ -175,6 +177,7 @@ impl<'a> Generator<'a> {
                 destination: Destination::Existing(id),
                 value: Value::Null,
                 cause: cause.clone(),
+                owner: None,
             });
         }
         generated

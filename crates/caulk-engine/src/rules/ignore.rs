@@ -61,5 +61,5 @@ impl Setting for Ignore {
 }
 
 impl Key for Ignore {
-    const DECLARATION: Declaration = Declaration::new("ignore", Effect::Reports, Reach::AnyObject);
+    const DECLARATION: Declaration = Declaration::new(Effect::Reports, Reach::AnyObject);
 }

@@ -1,11 +1,11 @@
 //! What a key of a rule is: what it declares about itself, and the stages that it can take part in.
 
-use caulk_k8s::Workload;
+use caulk_k8s::{Container, Workload};
 use caulk_yaml::{Path, Value};
 
 use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
-use super::layers::Layers;
+use super::layering::Resolved;
 use super::switch::Setting;
 use super::waiver::Waivers;
 use crate::report::{Id, Report};
@@ -14,29 +14,33 @@ use crate::surroundings::Surroundings;
 /// All that the pipeline needs to know of a key, so that it names none.
 #[derive(Clone, Copy)]
 pub struct Declaration {
-    /// The id of its changes in a report: the key, in kebab-case.
-    pub id: &'static str,
     pub effect: Effect,
     pub reach: Reach,
     /// Whether it is an error to give the key to every workload.
     pub needs_target: bool,
-    /// Whether it is only a note if the target matches nothing, because the key's own work makes that so.
-    pub may_match_nothing: bool,
+
     /// Whether the key is idle unless all objects are in sight, as they aren't at admission.
     pub needs_whole_release: bool,
-    /// Whether a user of the key wants to know what is wrong with the budgets of the input.
-    pub bears_on_budgets: bool,
-    /// Whether `containers` narrows the key.
-    pub is_per_container: bool,
+
     /// The findings that say that a workload didn't get what the key asks, beside those that any key may cause.
     pub shortfalls: &'static [Id],
 }
 
-/// One way in which a workload isn't as a key asks.
-pub struct Shortfall {
-    pub path: Path,
-    /// A clause. It names containers and gives no index, so that it stays the same when they move.
-    pub what: String,
+/// A place where a locked key wrote one value, and the output has another.
+pub struct Departure<'a> {
+    pub path: &'a Path,
+    /// Null for what the key removed.
+    pub wanted: &'a Value,
+    pub found: &'a Value,
+    /// As it is in the output. For a generated object, the one that it was made for.
+    pub workload: Option<&'a Workload<'a>>,
+    pub surroundings: &'a Surroundings<'a>,
+}
+
+impl<'a> Departure<'a> {
+    pub fn container(&self) -> Option<Container<'a>> {
+        Some(self.workload?.container_at(self.path)?.0)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +58,9 @@ pub enum Effect {
 /// What a key reads and changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// A pod template.
+    /// A pod template, container by container, so that a rule's `containers` narrows it.
+    Containers,
+    /// A pod template as a whole.
     Pod,
     /// The workload around it, such as its replica count.
     Workload,
@@ -62,25 +68,16 @@ pub enum Reach {
     AnyObject,
 }
 
-impl Declaration {
-    pub const fn new(id: &'static str, effect: Effect, reach: Reach) -> Self {
-        let needs_whole_release = matches!(effect, Effect::MakesObjects);
-        Self {
-            id,
-            effect,
-            reach,
-            needs_target: false,
-            may_match_nothing: false,
-            needs_whole_release,
-            bears_on_budgets: false,
-            is_per_container: false,
-            shortfalls: &[],
-        }
+impl Reach {
+    pub fn needs_a_pod(self) -> bool {
+        matches!(self, Self::Containers | Self::Pod)
     }
+}
 
-    #[must_use]
-    pub const fn per_container(self) -> Self {
-        Self { is_per_container: true, ..self }
+impl Declaration {
+    pub const fn new(effect: Effect, reach: Reach) -> Self {
+        let needs_whole_release = matches!(effect, Effect::MakesObjects);
+        Self { effect, reach, needs_target: false, needs_whole_release, shortfalls: &[] }
     }
 
     #[must_use]
@@ -99,23 +96,23 @@ pub trait Key: Setting {
     }
 
     /// Gives an object the labels and annotations that the key will, so that targets can be matched first.
-    fn relabel(_layers: &Layers<'_, Self>, _object: &mut Value, _template: Option<&Path>) {}
+    fn relabel(_: &Resolved<'_, Self>, _object: &mut Value, _template: Option<&Path>) {}
 
     /// Changes or removes an object of any kind, before any workload is mended. Generated objects get their turn last.
-    fn edit_object(_layers: &Layers<'_, Self>, _editor: &mut ObjectEditor<'_>) {}
+    fn edit_object(_: &Resolved<'_, Self>, _editor: &mut ObjectEditor<'_>) {}
 
     /// Adds or removes containers, before any key mends, so that all keys take the result for the chart's.
-    fn choose_containers(_layers: &Layers<'_, Self>, _editor: &mut Editor<'_, '_>) {}
+    fn choose_containers(_: &Resolved<'_, Self>, _editor: &mut Editor<'_, '_>) {}
 
     /// Changes one workload. Called where some rule has the key.
-    fn mend(_layers: &Layers<'_, Self>, _editor: &mut Editor<'_, '_>) {}
+    fn mend(_: &Resolved<'_, Self>, _editor: &mut Editor<'_, '_>) {}
 
     /// Adds or changes other objects. Called once for a whole release, if the policy has the key anywhere.
     ///
     /// `general` holds the rules without a target.
     fn generate<'a>(
-        _plans: &[(&'a Workload<'a>, Layers<'a, Self>)],
-        _general: &Layers<'_, Self>,
+        _plans: &[(&'a Workload<'a>, &'a Resolved<'a, Self>)],
+        _general: &Resolved<'_, Self>,
         _surroundings: &'a Surroundings<'_>,
         _report: &mut Report,
     ) -> Vec<Generated> {
@@ -123,10 +120,11 @@ pub trait Key: Setting {
     }
 
     /// Judges one workload. Called for every workload, also where no rule has the key.
-    fn judge(_: &Layers<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>, _: &mut Report) {}
+    fn judge(_: &Resolved<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>, _: &mut Report) {}
 
-    /// For `locked`: where the workload has a value that is worse than what the key would have filled.
-    fn shortfalls(_: &Layers<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>) -> Vec<Shortfall> {
-        Vec::new()
+    /// Whether what a later file put in the place of the key's own value is at least as strict. If not, a locked rule
+    /// refuses it.
+    fn is_stricter(&self, _: &Departure<'_>) -> bool {
+        false
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::editor::ObjectEditor;
 use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::report::{Finding, Id};
 
@@ -66,15 +66,6 @@ impl Setting for Metadata {
         check_entries(&self.annotations.values, |_| true).at("annotations")
     }
 
-    fn below(&self, floor: &Self) -> Vec<Text> {
-        let mut keys = Vec::new();
-        for (ours, theirs) in [(&self.labels, &floor.labels), (&self.annotations, &floor.annotations)] {
-            let changed = theirs.values.entries().iter().filter(|(key, value)| ours.values[key] != *value);
-            keys.extend(changed.map(|(key, _)| key.clone()));
-        }
-        keys
-    }
-
     fn refine(&mut self, later: &Self) {
         for (earlier, later) in [(&mut self.labels, &later.labels), (&mut self.annotations, &later.annotations)] {
             if later.clears {
@@ -88,16 +79,16 @@ impl Setting for Metadata {
 }
 
 impl Key for Metadata {
-    const DECLARATION: Declaration = Declaration::new("metadata", Effect::Overrides, Reach::AnyObject);
+    const DECLARATION: Declaration = Declaration::new(Effect::Overrides, Reach::AnyObject);
 
-    fn relabel(layers: &Layers<'_, Self>, object: &mut Value, _: Option<&Path>) {
-        if let Some(settings) = layers.for_workload() {
+    fn relabel(resolved: &Resolved<'_, Self>, object: &mut Value, _: Option<&Path>) {
+        if let Some(settings) = resolved.get() {
             settings.apply(object);
         }
     }
 
-    fn edit_object(layers: &Layers<'_, Self>, editor: &mut ObjectEditor<'_>) {
-        let Some(settings) = layers.for_workload() else { return };
+    fn edit_object(resolved: &Resolved<'_, Self>, editor: &mut ObjectEditor<'_>) {
+        let Some(settings) = resolved.get() else { return };
         let mut object = editor.object().clone();
         for path in settings.apply(&mut object) {
             let message =

@@ -1,13 +1,13 @@
 //! The keys of a rule. Each has one file or folder, and one line in the list below.
 
 mod budget;
-mod easing;
+
 mod editor;
 mod extra_args;
 mod generator;
 mod ignore;
 mod key;
-mod layers;
+mod layering;
 mod metadata;
 mod pod_fragment;
 mod pod_security;
@@ -18,7 +18,7 @@ mod replicas;
 mod resources;
 mod restart;
 mod scope;
-mod shortfall;
+
 mod spread;
 mod strategy;
 mod switch;
@@ -27,24 +27,23 @@ mod tolerations;
 mod tried_with;
 mod waiver;
 
-use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
 
-use caulk_k8s::Workload;
 use caulk_k8s::decode::{Invalid, Within};
+use caulk_k8s::{Version, Workload};
 use caulk_yaml::{Path, Value};
-use easing::History;
-pub use easing::{Easing, Way};
 use editor::{Editor, ObjectEditor};
 pub use editor::{Fills, Mended};
 pub use generator::{Destination, Generated};
 use key::{Declaration, Key};
-pub use key::{Effect, Reach, Shortfall};
-use layers::Layers;
+pub use key::{Departure, Effect, Reach};
+use layering::Resolved;
+pub use layering::{KeyName, Relaxation};
 pub use metadata::kept_from_deletion;
 use schemars::JsonSchema;
 pub use scope::{FileNumber, Scope};
 use serde::Deserialize;
-use switch::{Setting, Switch};
+use switch::Switch;
 pub use tried_with::TriedWith;
 pub use waiver::{Waiver, Waivers};
 
@@ -76,11 +75,11 @@ pub struct Cancelled<'p> {
     pub by: &'p Scope,
 }
 
-/// A workload, and the rules that apply to it, in order.
+/// A workload, and what the rules that apply to it say.
 #[derive(Clone)]
 pub struct Plan<'p> {
     pub workload: Workload<'p>,
-    pub rules: Vec<&'p Rule>,
+    pub settings: Arc<Settings<'p>>,
     pub waivers: Waivers<'p>,
 }
 
@@ -99,23 +98,58 @@ impl WrittenKey {
     }
 }
 
-fn layers<'p, K: Key>(rules: &[&'p Rule], key: fn(&Keys) -> &Option<Switch<K>>) -> Layers<'p, K> {
-    Layers::new(rules.iter().map(|rule| (&rule.scope, key(&rule.keys).as_ref())))
+/// A resolved key, whichever it is.
+pub trait AnyKey<'p> {
+    fn name(&self) -> KeyName;
+    fn relabel(&self, object: &mut Value, template: Option<&Path>);
+    fn edit_object(&self, editor: &mut ObjectEditor<'_>);
+    fn choose_containers(&self, editor: &mut Editor<'_, '_>);
+    fn mend(&self, editor: &mut Editor<'_, '_>);
+    fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report);
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool;
+    fn relaxations(&self, containers: &[&str]) -> Vec<(&'p Scope, Relaxation)>;
+    fn cancelled_exemption(&self, containers: &[&str]) -> Option<(&'p Scope, &'p Scope)>;
+    /// `None` unless it asks for something.
+    fn declaration(&self) -> Option<Declaration>;
 }
 
-fn history<'p, 'a, K: Key>(
-    name: &'static str,
-    rules: &[&'p Rule],
-    key: fn(&Keys) -> &Option<Switch<K>>,
-    containers: &'a [&'a str],
-) -> History<'p, 'a, K> {
-    History { key: name, rules: rules.iter().map(|rule| (&rule.scope, key(&rule.keys).as_ref())).collect(), containers }
+impl<'p, K: Key> AnyKey<'p> for Resolved<'p, K> {
+    fn name(&self) -> KeyName {
+        self.key
+    }
+    fn relabel(&self, object: &mut Value, template: Option<&Path>) {
+        K::relabel(self, object, template);
+    }
+    fn edit_object(&self, editor: &mut ObjectEditor<'_>) {
+        editor.apply(self);
+    }
+    fn choose_containers(&self, editor: &mut Editor<'_, '_>) {
+        editor.choose_containers(self);
+    }
+    fn mend(&self, editor: &mut Editor<'_, '_>) {
+        editor.apply(self);
+    }
+    fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report) {
+        K::judge(self, &plan.workload, &plan.waivers, surroundings, report);
+    }
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        let setting =
+            departure.container().map_or(self.get(), |container| self.for_container(container.name()).or(self.get()));
+        setting.is_some_and(|setting| setting.is_stricter(departure))
+    }
+    fn relaxations(&self, containers: &[&str]) -> Vec<(&'p Scope, Relaxation)> {
+        self.relaxations(containers)
+    }
+    fn cancelled_exemption(&self, containers: &[&str]) -> Option<(&'p Scope, &'p Scope)> {
+        self.cancelled_exemption(containers)
+    }
+    fn declaration(&self) -> Option<Declaration> {
+        self.get().filter(|setting| !setting.only_exempts()).map(Key::declaration)
+    }
 }
 
-/// The setting that a rule has for a key, if it asks for anything.
-fn asked<K: Key>(switch: &Option<Switch<K>>) -> Option<&K> {
-    switch.as_ref()?.setting().filter(|setting| !setting.only_exempts())
-}
+/// A key that asks for less than a floor does, and the rule that has made it so, if one has.
+pub type Weakening<'p> = (&'static str, Option<&'p Scope>, Relaxation);
 
 macro_rules! keys {
     ($($(#[doc = $doc:literal])+ $name:literal => $field:ident: $key:ty,)*) => {
@@ -142,99 +176,45 @@ macro_rules! keys {
             }
         }
 
-        /// The object with the labels and annotations that the rules will give it and its pod, and no other change.
-        pub fn relabel(rules: &[&Rule], object: &Value, template: Option<&Path>) -> Value {
-            let mut labelled = object.clone();
-            $(<$key>::relabel(&layers(rules, |keys| &keys.$field), &mut labelled, template);)*
-            labelled
+        /// The rules that apply to an object, in order, and each key as they leave it.
+        pub struct Settings<'p> {
+            pub rules: Vec<&'p Rule>,
+            $($field: Resolved<'p, $key>,)*
         }
 
-        /// The object `id` after the keys that are for any kind. Null if they remove it.
-        pub fn edit_object(rules: &[&Rule], id: usize, release: &Release<'_>, report: &mut Report) -> Value {
-            let mut editor = ObjectEditor::new(id, release, report);
-            $(editor.apply(&layers(rules, |keys| &keys.$field));)*
-            editor.finish()
-        }
-
-        /// Applies each key to one workload, in order.
-        pub fn mend<'p>(plan: &Plan<'p>, fills: Fills, surroundings: &Surroundings<'_>, report: &mut Report) -> Mended<'p> {
-            let mut editor = Editor::new(plan.workload.clone(), &plan.waivers, fills, surroundings, report);
-            $(let $field = layers(&plan.rules, |keys| &keys.$field);)*
-            $(editor.choose_containers(&$field);)*
-            $(editor.apply(&$field);)*
-            editor.finish()
-        }
-
-        pub fn cancelled_exemptions<'p>(plan: &Plan<'p>) -> Vec<Cancelled<'p>> {
-            let mut found = Vec::new();
-            if plan.rules.iter().any(|rule| rule.scope.is_narrow()) {
-                found.extend(cancelled_skip(plan));
-                $(if let Some((exemption, by)) = layers(&plan.rules, |keys| &keys.$field).cancelled_exemption(&plan.workload) {
-                    found.push(Cancelled { key: $name, exemption, by });
-                })*
+        impl<'p> Settings<'p> {
+            pub fn resolve(rules: Vec<&'p Rule>, version: Version) -> Self {
+                $(let $field = {
+                    static ID: LazyLock<String> = LazyLock::new(|| kebab_case($name));
+                    let words = rules.iter().map(|rule| (&rule.scope, rule.keys.$field.as_ref()));
+                    Resolved::new(KeyName { name: $name, id: &ID }, <$key>::DECLARATION.reach == Reach::Containers, words, version)
+                };)*
+                Self { rules, $($field),* }
             }
-            found
+
+            /// In the order in which they apply.
+            pub fn keys(&self) -> [&dyn AnyKey<'p>; Keys::NAMES.len()] {
+                [$(&self.$field),*]
+            }
+
+            pub fn below(&self, floor: &Settings<'_>, containers: &[&str], version: Version) -> Vec<Weakening<'p>> {
+                let mut found = Vec::new();
+                $(found.extend(self.$field.below(&floor.$field, containers, version).into_iter().map(|(by, how)| ($name, by, how)));)*
+                found
+            }
         }
 
         /// Makes the objects that keys add, once all workloads are final.
         pub fn generate(plans: &[Plan<'_>], all: &[Rule], surroundings: &Surroundings<'_>, report: &mut Report) -> Vec<Generated> {
-            let general: Vec<_> = all.iter().filter(|rule| rule.scope.target.is_none()).collect();
+            let general = Settings::resolve(all.iter().filter(|rule| rule.scope.target.is_none()).collect(), surroundings.version());
             let top_level = || plans.iter().filter(|plan| surroundings.release.is_top_level(&plan.workload));
             let mut generated = Vec::new();
             $(if all.iter().any(|rule| rule.keys.$field.is_some()) {
-                let needs_a_pod = <$key>::DECLARATION.reach == Reach::Pod;
-                let plans = top_level().filter(|plan| !(needs_a_pod && plan.workload.borrows_template()));
-                let plans = plans.map(|plan| (&plan.workload, layers(&plan.rules, |keys| &keys.$field)));
-                generated.extend(<$key>::generate(&Vec::from_iter(plans), &layers(&general, |keys| &keys.$field), surroundings, report));
+                let plans = top_level().filter(|plan| !(<$key>::DECLARATION.reach.needs_a_pod() && plan.workload.borrows_template()));
+                let plans: Vec<_> = plans.map(|plan| (&plan.workload, &plan.settings.$field)).collect();
+                generated.extend(<$key>::generate(&plans, &general.$field, surroundings, report));
             })*
             generated
-        }
-
-        /// Reports where a workload falls short of what the keys ask.
-        pub fn judge(plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report) {
-            $(<$key>::judge(&layers(&plan.rules, |keys| &keys.$field), &plan.workload, &plan.waivers, surroundings, report);)*
-        }
-
-        /// The exemptions that `rules` leave one object with, which has these `containers`.
-        pub fn exemptions<'p>(rules: &[&'p Rule], containers: &[&str]) -> Vec<Easing<'p>> {
-            let mut found = Vec::new();
-            $(if rules.iter().any(|rule| asked(&rule.keys.$field).is_some()) {
-                found.extend(history($name, rules, |keys| &keys.$field, containers).exemptions());
-            })*
-            found
-        }
-
-        /// The keys of `locked` that its own file and earlier ones leave in force for one object, each with what later
-        /// files take from it.
-        pub fn breaches<'p>(locked: &Rule, rules: &[&'p Rule], containers: &[&str]) -> Vec<(&'static str, Vec<Easing<'p>>)> {
-            let mut found = Vec::new();
-            $(if let Some(floor) = asked(&locked.keys.$field) {
-                let history = history($name, rules, |keys| &keys.$field, containers);
-                if history.holds(&locked.scope) {
-                    found.push(($name, history.breaches(&locked.scope, floor)));
-                }
-            })*
-            found
-        }
-
-        /// Whether `rule` switches off, skips or lowers anything that `locked` sets.
-        pub fn eases(rule: &Rule, locked: &Rule) -> bool {
-            rule.scope.skip.is_some() $(|| asked(&locked.keys.$field).zip(rule.keys.$field.as_ref()).is_some_and(|(floor, switch)| {
-                // What a key makes is compared by its effect, so any other setting for it may be a lower one.
-                <$key>::DECLARATION.effect == Effect::MakesObjects
-                    || layers::refined(Some(Cow::Borrowed(floor)), switch).is_none_or(|after| !after.below(floor).is_empty())
-            }))*
-        }
-
-        /// By the key, where the workload of `plan` isn't as `locked` asks, less the exceptions among its rules.
-        pub fn shortfalls(locked: &Rule, plan: &Plan<'_>, surroundings: &Surroundings<'_>) -> Vec<(&'static str, Shortfall)> {
-            let mut found = Vec::new();
-            $(if asked(&locked.keys.$field).is_some() {
-                let layers = layers(&plan.rules, |keys| &keys.$field);
-                let own = shortfall::of_key(&layers, &plan.workload, &plan.waivers, surroundings);
-                found.extend(own.into_iter().map(|shortfall| ($name, shortfall)));
-            })*
-            found
         }
     };
 }
@@ -279,14 +259,83 @@ keys! {
 }
 
 impl Keys {
+    /// Whether a user of these wants to know what is wrong with the budgets of the input.
+    pub fn bear_on_budgets(&self) -> bool {
+        self.replicas.is_some() || self.budget.is_some()
+    }
+
     /// Those that ask for something. A rule with none can't fail to apply.
     pub fn asking(&self) -> impl Iterator<Item = WrittenKey> {
         self.written().filter(|key| key.asks_for_something)
     }
 }
 
+/// The key whose changes have this id in a report. Empty for an id that is no key's.
+pub fn name_of(id: &str) -> &'static str {
+    let is_it = |name: &&&str| name.chars().map(|c| c.to_ascii_lowercase()).eq(id.chars().filter(|c| *c != '-'));
+    Keys::NAMES.iter().find(is_it).unwrap_or(&"")
+}
+
+fn kebab_case(name: &str) -> String {
+    name.chars()
+        .flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()]))
+        .collect()
+}
+
+impl Settings<'_> {
+    /// The object with the labels and annotations that the rules will give it and its pod, and no other change.
+    pub fn relabel(&self, object: &Value, template: Option<&Path>) -> Value {
+        let mut labelled = object.clone();
+        self.keys().iter().for_each(|key| key.relabel(&mut labelled, template));
+        labelled
+    }
+
+    /// The object `id` after the keys that are for any kind. Null if they remove it.
+    pub fn edit_object(&self, id: usize, release: &Release<'_>, report: &mut Report) -> Value {
+        let mut editor = ObjectEditor::new(id, release, report);
+        self.keys().iter().for_each(|key| key.edit_object(&mut editor));
+        editor.finish()
+    }
+
+    /// Whether a trial has run the workload that these are for.
+    pub fn are_tried(&self) -> bool {
+        self.tried_with.get().is_some()
+    }
+}
+
+impl<'p> Plan<'p> {
+    /// Applies each key, in order.
+    pub fn mend(&self, fills: Fills, surroundings: &Surroundings<'_>, report: &mut Report) -> Mended<'p> {
+        let mut editor = Editor::new(self.workload.clone(), &self.waivers, fills, surroundings, report);
+        self.settings.keys().iter().for_each(|key| key.choose_containers(&mut editor));
+        self.settings.keys().iter().for_each(|key| key.mend(&mut editor));
+        editor.finish()
+    }
+
+    /// Reports where the workload falls short of what the keys ask.
+    pub fn judge(&self, surroundings: &Surroundings<'_>, report: &mut Report) {
+        self.settings.keys().iter().for_each(|key| key.judge(self, surroundings, report));
+    }
+
+    pub fn container_names(&self) -> Vec<&str> {
+        self.workload.containers().map(|container| container.name()).collect()
+    }
+
+    pub fn cancelled_exemptions(&self) -> Vec<Cancelled<'p>> {
+        if !self.settings.rules.iter().any(|rule| rule.scope.is_narrow()) {
+            return Vec::new();
+        }
+        let containers = self.container_names();
+        let of_keys = self.settings.keys().into_iter().filter_map(|key| {
+            let (exemption, by) = key.cancelled_exemption(&containers)?;
+            Some(Cancelled { key: key.name().name, exemption, by })
+        });
+        cancelled_skip(self).into_iter().chain(of_keys).collect()
+    }
+}
+
 fn cancelled_skip<'p>(plan: &Plan<'p>) -> Option<Cancelled<'p>> {
-    let mut last_first = plan.rules.iter().map(|rule| &rule.scope).filter(|scope| scope.skip.is_some()).rev();
+    let mut last_first = plan.settings.rules.iter().map(|rule| &rule.scope).filter(|scope| scope.skip.is_some()).rev();
     let by = last_first.next().filter(|scope| scope.skip == Some(false) && !scope.is_narrow())?;
     let exemption = last_first.find(|scope| scope.is_narrow()).filter(|scope| scope.skip == Some(true))?;
     Some(Cancelled { key: "skip", exemption, by })
@@ -299,27 +348,22 @@ pub fn ignoring<'p>(rules: impl DoubleEndedIterator<Item = &'p Rule>, id: Id) ->
     since_false.find(|(_, ignore)| ignore.0.contains(&id)).map(|(scope, _)| scope)
 }
 
-/// Whether a trial has run the workload that these rules are for.
-pub fn is_tried(rules: &[&Rule]) -> bool {
-    layers(rules, |keys| &keys.tried_with).for_workload().is_some()
-}
-
 /// The first rule under which a pod would be refused for an image that no lock describes.
 pub fn lacking_a_bet(all: &[Rule]) -> Option<&Scope> {
     let target = |rule: &Rule| rule.scope.target.as_ref().map(ToString::to_string);
-    let asking = all.iter().filter(|rule| asked(&rule.keys.pod_security).is_some());
+    let asking = all.iter().filter(|rule| matches!(rule.keys.pod_security, Some(Switch::Set(_))));
     asking.map(|rule| (rule, target(rule))).find_map(|(rule, own_target)| {
         let is_beside = |other: &&Rule| {
             let is_for_its_containers =
                 other.scope.containers.is_none() || other.scope.containers == rule.scope.containers;
             is_for_its_containers && (other.scope.target.is_none() || target(other) == own_target)
         };
-        let switches = all.iter().filter(is_beside).filter_map(|other| other.keys.pod_security.as_ref());
-        layers::resolve(switches)?.lack_a_bet().then_some(&rule.scope)
+        let settings = Settings::resolve(all.iter().filter(is_beside).collect(), Version::DEFAULT);
+        settings.pod_security.get()?.lack_a_bet().then_some(&rule.scope)
     })
 }
 
 /// Whether the last word of the rules is that no rule may change the object.
 pub fn skips<'p>(rules: impl DoubleEndedIterator<Item = &'p Rule>) -> bool {
-    layers::skips(rules.map(|rule| &rule.scope), None)
+    layering::skipper(rules.map(|rule| &rule.scope), None).is_some()
 }

@@ -2,13 +2,13 @@
 
 use caulk_k8s::Class;
 use caulk_k8s::decode::Invalid;
-use caulk_yaml::{Path, Text, Value};
+use caulk_yaml::{Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::report::{Finding, Id};
 
@@ -24,22 +24,19 @@ impl Setting for Replicas {
     fn refine(&mut self, later: &Self) {
         *self = *later;
     }
-
-    fn below(&self, floor: &Self) -> Vec<Text> {
-        Vec::from_iter((self.0 < floor.0).then(|| "the count".into()))
-    }
 }
 
 impl Key for Replicas {
-    const DECLARATION: Declaration = Declaration {
-        needs_target: true,
-        bears_on_budgets: true,
-        ..Declaration::new("replicas", Effect::Overrides, Reach::Workload)
-    };
+    const DECLARATION: Declaration =
+        Declaration { needs_target: true, ..Declaration::new(Effect::Overrides, Reach::Workload) };
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        departure.found.as_int() >= departure.wanted.as_int()
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         // On an update, the count is somebody's decision to scale.
-        let Some(wanted) = layers.for_workload().filter(|_| !editor.surroundings.release.situation.is_update) else {
+        let Some(wanted) = resolved.get().filter(|_| !editor.surroundings.release.situation.is_update) else {
             return;
         };
         let workload = editor.snapshot();

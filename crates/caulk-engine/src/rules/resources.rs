@@ -6,18 +6,16 @@ use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::patch::overlay::{Mode, overlay};
 use caulk_k8s::usage::{STANDARD_RESOURCES, Side};
 use caulk_k8s::{Container, Quantity, Role, Workload, decode, limit_ranges, resource, usage};
-use caulk_yaml::{Value, words};
+use caulk_yaml::{NULL, Value, words};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as QuantityField;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
-use super::waiver::Waivers;
 use crate::report::{Finding, Id};
-use crate::surroundings::Surroundings;
 
 type Amounts = BTreeMap<String, QuantityField>;
 
@@ -66,39 +64,35 @@ fn check_amounts(amounts: &Value) -> Result<(), Invalid> {
 }
 
 impl Key for Resources {
-    const DECLARATION: Declaration = Declaration::new("resources", Effect::Fills, Reach::Pod).per_container();
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    /// A lower limit, or a higher request.
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        let mut fields = departure.path.fields().rev();
+        let (Some(name), Some(side), Some(container), Some(wanted)) =
+            (fields.next(), fields.next(), departure.container(), Quantity::of(departure.wanted))
+        else {
+            return false;
+        };
+        let of_the_pod = departure.workload.map_or(&NULL, |workload| &workload.spec()["resources"]);
+        let amount = |side| Quantity::of(container.resource(side, name).or(&of_the_pod[side][name]));
+        match side {
+            // For memory and processor time, a limit of zero is none.
+            "limits" => amount(side)
+                .is_some_and(|limit| limit <= wanted && (limit > Quantity::ZERO || !usage::can_overcommit(name))),
+            _ => amount(side).or(amount("limits")) >= Some(wanted),
+        }
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let workload = editor.snapshot();
         for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
-            let Some(defaults) = layers.for_container(container.name()) else { continue };
+            let Some(defaults) = resolved.for_container(container.name()) else { continue };
             let only_limited = defaults.limits.entries().iter().filter(|(name, _)| defaults.requests[name].is_null());
             for (name, _) in defaults.requests.entries().iter().chain(only_limited) {
                 defaults.fill(name, container, &workload, editor);
             }
         }
-    }
-
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        _: &Waivers<'_>,
-        _: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        let mut found = Vec::new();
-        for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
-            let Some(defaults) = layers.for_container(container.name()) else { continue };
-            for (name, most) in defaults.limits.entries() {
-                let limit = container.resource("limits", name).or(&workload.spec()["resources"]["limits"][name]);
-                // For memory and processor time, a limit of zero is none.
-                let limit = Quantity::of(limit).filter(|limit| *limit > Quantity::ZERO || !usage::can_overcommit(name));
-                if let Some(most) = Quantity::of(most).filter(|most| limit.is_none_or(|it| it > *most)) {
-                    let what = format!("{container} may use more {name} than {most}");
-                    found.push(Shortfall { path: container.path(&["resources", "limits", name]), what });
-                }
-            }
-        }
-        found
     }
 }
 

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
 use super::waiver::Waivers;
 use crate::checks::upgrade;
@@ -30,14 +30,17 @@ impl Setting for RestartOnChange {
 }
 
 impl Key for RestartOnChange {
-    const DECLARATION: Declaration = Declaration {
-        needs_whole_release: true,
-        ..Declaration::new("restart-on-change", Effect::Overrides, Reach::Pod)
-    };
+    const DECLARATION: Declaration =
+        Declaration { needs_whole_release: true, ..Declaration::new(Effect::Overrides, Reach::Pod) };
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    /// The checksum follows the data, which isn't locked.
+    fn is_stricter(&self, _: &Departure<'_>) -> bool {
+        true
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let workload = editor.snapshot();
-        if layers.for_workload().is_none() || !is_restarted(&workload) {
+        if resolved.get().is_none() || !is_restarted(&workload) {
             return;
         }
         let used = configs(&workload, editor.surroundings);
@@ -58,13 +61,13 @@ impl Key for RestartOnChange {
     }
 
     fn judge(
-        layers: &Layers<'_, Self>,
+        resolved: &Resolved<'_, Self>,
         workload: &Workload<'_>,
         _: &Waivers<'_>,
         surroundings: &Surroundings<'_>,
         report: &mut Report,
     ) {
-        if !surroundings.has_changed_configs() || !is_restarted(workload) || layers.for_workload().is_some() {
+        if !surroundings.has_changed_configs() || !is_restarted(workload) || resolved.get().is_some() {
             return;
         }
         let changed: Vec<_> =

@@ -9,7 +9,7 @@ use crate::report::{EntryNumber, Exemption, Means};
 use crate::targeting::{Matchable, Target};
 
 /// The place of a policy file in the order in which the files of a run apply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileNumber(pub usize);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -35,6 +35,8 @@ pub struct Scope {
     pub number: EntryNumber,
     #[serde(skip)]
     pub file: FileNumber,
+    #[serde(skip)]
+    pub written: Value,
     /// Where each of its keys stands.
     #[serde(skip)]
     pub places: Vec<(Text, Location)>,
@@ -50,6 +52,11 @@ impl Scope {
 
     pub fn place(&self, key: &str) -> Option<&Location> {
         self.places.iter().find(|(name, _)| name == key).map(|(_, place)| place)
+    }
+
+    /// Whether the rule has this field of a key. `true` stands for all of them.
+    pub fn writes(&self, key: &str, field: &str) -> bool {
+        self.written[key].is_true() || self.written[key][field].is_set()
     }
 
     pub fn place_of(&self, key: &str) -> Option<Location> {

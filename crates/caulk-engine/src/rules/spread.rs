@@ -8,12 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
-use super::waiver::Waivers;
 use crate::report::{Finding, Id};
-use crate::surroundings::Surroundings;
 
 const FIELD: &str = "topologySpreadConstraints";
 /// The first version that has `matchLabelKeys` without a feature gate.
@@ -65,12 +63,27 @@ fn with_fields_of(base: &Value, top: &Value) -> Value {
 }
 
 impl Key for Spread {
-    const DECLARATION: Declaration = Declaration::new("topology-spread-constraints", Effect::Fills, Reach::Pod)
-        .falling_short_with(&[Id::SpreadSkipped]);
+    const DECLARATION: Declaration =
+        Declaration::new(Effect::Fills, Reach::Pod).falling_short_with(&[Id::SpreadSkipped]);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    fn is_stricter(&self, &Departure { path, wanted, found, workload, surroundings }: &Departure<'_>) -> bool {
+        // A later file may relabel the pods.
+        if let Some(selector) =
+            path.ancestors().chain([path.clone()]).find(|outer| outer.field() == Some("labelSelector"))
+        {
+            return workload.is_some_and(|workload| Selector::of(workload.value.at(&selector)) == workload.selector());
+        }
+        match path.field().unwrap_or_default() {
+            "maxSkew" => found.as_int().is_some_and(|skew| Some(skew) <= wanted.as_int()),
+            "minDomains" => found.as_int() >= wanted.as_int(),
+            "whenUnsatisfiable" => found.str() == "DoNotSchedule",
+            field => field == "matchLabelKeys" && surroundings.version() < MATCH_LABEL_KEYS,
+        }
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let workload = editor.snapshot();
-        let Some(wanted) = layers.for_workload().filter(|_| workload.kind.class != Class::Daemon) else { return };
+        let Some(wanted) = resolved.get().filter(|_| workload.kind.class != Class::Daemon) else { return };
         let (path, selector) = (workload.spec_path(&[FIELD]), workload.selector());
         for constraint in &wanted.0 {
             let key = &constraint["topologyKey"];
@@ -91,27 +104,6 @@ impl Key for Spread {
             let complete = completed(constraint, &workload, &selector, editor.surroundings.version());
             editor.append(&path, [complete], format_args!("the chart doesn't spread by {}", key.str()));
         }
-    }
-
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        _: &Waivers<'_>,
-        _: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        let Some(wanted) = layers.for_workload() else { return Vec::new() };
-        let skew = |constraint: &Value| constraint["maxSkew"].as_int().unwrap_or(1);
-        let is_hard = |constraint: &Value| constraint["whenUnsatisfiable"].str() == "DoNotSchedule";
-        let mut found = Vec::new();
-        for floor in &wanted.0 {
-            let key = &floor["topologyKey"];
-            let held = workload.spec()[FIELD].items().iter().find(|held| held["topologyKey"] == *key);
-            if held.is_some_and(|held| skew(held) > skew(floor) || is_hard(floor) && !is_hard(held)) {
-                let what = format!("its pods are spread more loosely by {}", key.str());
-                found.push(Shortfall { path: workload.spec_path(&[FIELD]), what });
-            }
-        }
-        found
     }
 }
 

@@ -2,14 +2,14 @@
 
 use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::{Count, resource};
-use caulk_yaml::{Path, Text, Value, map};
+use caulk_yaml::{Path, Value, map};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
 use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::checks::upgrade;
 use crate::report::{Finding, Id, Severity};
@@ -119,16 +119,6 @@ impl Setting for Strategy {
         Ok(())
     }
 
-    /// No strategy is stricter than another, so any other value counts.
-    fn below(&self, floor: &Self) -> Vec<Text> {
-        if self.chosen_type() != floor.chosen_type() || floor.r#type.is_some() && self.r#type.is_none() {
-            return vec!["type".into()];
-        }
-        let [ours, theirs] =
-            [self, floor].map(|it| Value::from(it.rolling_update.as_ref().map(RollingUpdate::to_value)));
-        theirs.entries().iter().filter(|(key, value)| ours[key] != *value).map(|(key, _)| key.clone()).collect()
-    }
-
     fn refine(&mut self, later: &Self) {
         let rolling = match (self.rolling_update.take(), &later.rolling_update) {
             (Some(earlier), Some(later)) => Some(RollingUpdate {
@@ -146,14 +136,17 @@ impl Setting for Strategy {
 }
 
 impl Key for Strategy {
-    const DECLARATION: Declaration = Declaration::new("strategy", Effect::Overrides, Reach::Workload);
+    const DECLARATION: Declaration = Declaration::new(Effect::Overrides, Reach::Workload);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        let Some(wanted) = layers.for_workload() else { return };
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let Some(wanted) = resolved.get() else { return };
         let workload = editor.snapshot();
         // A rule for all workloads is bound to meet kinds that it isn't for.
-        let severity =
-            if layers.settings().any(|(scope, _)| scope.target.is_some()) { Severity::Warning } else { Severity::Info };
+        let severity = if resolved.sources().any(|(scope, _)| scope.target.is_some()) {
+            Severity::Warning
+        } else {
+            Severity::Info
+        };
         let mut unplaced = |what: String| {
             let finding = Finding::new(
                 severity,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use caulk_k8s::Version;
 use caulk_k8s::decode::Invalid;
 use caulk_yaml::Text;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -30,13 +31,8 @@ pub trait Setting: Clone {
     /// Takes in what a later rule says.
     fn refine(&mut self, later: &Self);
 
-    /// Whether it switches on again what `earlier` had switched off or lowered.
-    fn cancels(&self, _earlier: &Self) -> bool {
-        false
-    }
-
-    /// The fields in which it asks for less than `floor`.
-    fn below(&self, _floor: &Self) -> Vec<Text> {
+    /// The fields in which it asks for less than `other`, in a cluster of this version.
+    fn below(&self, _other: &Self, _: Version) -> Vec<Text> {
         Vec::new()
     }
 

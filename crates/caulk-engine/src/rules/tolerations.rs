@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::editor::Editor;
 use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::report::{Finding, Id};
 
@@ -32,10 +32,10 @@ impl Setting for Tolerations {
 }
 
 impl Key for Tolerations {
-    const DECLARATION: Declaration = Declaration::new("tolerations", Effect::Fills, Reach::Pod);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Pod);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        let Some(wanted) = layers.for_workload() else { return };
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let Some(wanted) = resolved.get() else { return };
         let path = editor.workload().spec_path(&["tolerations"]);
         let held = editor.at(&path).items();
         let all = toleration::append(held, &wanted.0);

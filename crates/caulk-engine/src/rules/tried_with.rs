@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::Keys;
 use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::layering::Resolved;
 use super::probes::Probes;
 use super::switch::{Setting, Switch};
 use super::waiver::Waivers;
@@ -79,16 +79,16 @@ impl Setting for TriedWith {
 }
 
 impl Key for TriedWith {
-    const DECLARATION: Declaration = Declaration::new("tried-with", Effect::Reports, Reach::Pod);
+    const DECLARATION: Declaration = Declaration::new(Effect::Reports, Reach::Pod);
 
     fn judge(
-        layers: &Layers<'_, Self>,
+        resolved: &Resolved<'_, Self>,
         workload: &Workload<'_>,
         _: &Waivers<'_>,
         surroundings: &Surroundings<'_>,
         report: &mut Report,
     ) {
-        let Some(tried) = layers.for_workload() else { return };
+        let Some(tried) = resolved.get() else { return };
         for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
             let present = Self::tie(container, surroundings);
             let message = match tried.0.get(container.name()) {

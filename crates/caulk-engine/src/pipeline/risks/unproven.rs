@@ -6,8 +6,7 @@ use foldhash::HashSet;
 
 use super::{Edit, Risks};
 use crate::report::{Finding, Id, Report};
-use crate::rules;
-use crate::rules::{Fills, Plan};
+use crate::rules::{Fills, Plan, Settings};
 
 const READ_ONLY: &str = "readOnlyRootFilesystem";
 
@@ -26,7 +25,7 @@ pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
     }
     // A trial runs on scratch space, and so says nothing of a real volume.
     ownership(edit, &replaced, risks);
-    if replaced.is_empty() && read_only.is_empty() || rules::is_tried(&edit.plan.rules) {
+    if replaced.is_empty() && read_only.is_empty() || edit.plan.settings.are_tried() {
         return;
     }
     for alike in replaced.chunk_by(|a, b| a.0 == b.0) {
@@ -81,8 +80,9 @@ fn ownership(edit: &Edit<'_>, replaced: &[(i64, Container<'_>)], risks: &mut Ris
 
 /// The containers and UIDs that the patches and the rules with a target would give it by themselves.
 fn uids_chosen_for_it(edit: &Edit<'_>) -> HashSet<(String, i64)> {
-    let mut plan = Plan::clone(edit.plan);
-    plan.rules.retain(|rule| rule.scope.target.as_ref().is_some_and(|target| !target.is_empty()));
-    let workload = rules::mend(&plan, Fills::Unchecked, edit.surroundings, &mut Report::default()).workload;
+    let mut rules = edit.plan.settings.rules.clone();
+    rules.retain(|rule| rule.scope.target.as_ref().is_some_and(|target| !target.is_empty()));
+    let plan = Plan { settings: Settings::resolve(rules, edit.surroundings.version()).into(), ..edit.plan.clone() };
+    let workload = plan.mend(Fills::Unchecked, edit.surroundings, &mut Report::default()).workload;
     workload.containers().filter_map(|container| Some((container.name().into(), uid_of(container)?))).collect()
 }

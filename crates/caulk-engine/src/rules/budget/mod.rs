@@ -10,9 +10,8 @@ use foldhash::HashSet;
 pub use settings::PodDisruptionBudget;
 
 use super::generator::{Draft, Generated, Generator};
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
-use super::waiver::Waivers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use crate::checks::budgets::Allowance;
 use crate::checks::{budgets, program};
 use crate::release::Origin;
@@ -24,18 +23,30 @@ const POLICY_V1: Version = Version(21);
 const EVICTION_POLICY: Version = Version(27);
 
 impl Key for PodDisruptionBudget {
-    const DECLARATION: Declaration = Declaration {
-        bears_on_budgets: true,
-        ..Declaration::new("pod-disruption-budget", Effect::MakesObjects, Reach::Workload).falling_short_with(&[
-            Id::BudgetSkipped,
-            Id::BudgetWouldBlock,
-            Id::SingleReplica,
-        ])
-    };
+    const DECLARATION: Declaration = Declaration::new(Effect::MakesObjects, Reach::Workload).falling_short_with(&[
+        Id::BudgetSkipped,
+        Id::BudgetWouldBlock,
+        Id::SingleReplica,
+    ]);
+
+    /// Budgets are compared by the evictions that they allow, which must be some.
+    fn is_stricter(&self, &Departure { path, wanted, found, workload, surroundings }: &Departure<'_>) -> bool {
+        const POLICY: &str = "unhealthyPodEvictionPolicy";
+        let Some(workload) = workload.filter(|_| *path == Path::of(&["spec"]) && found.is_set()) else {
+            return path.field() == Some("apiVersion") && found.is_set();
+        };
+        let evictions = |spec: &Value, pods: i64| {
+            Allowance::of(&spec["minAvailable"], &spec["maxUnavailable"])
+                .map_or(pods, |it| it.evictions(pods).min(pods))
+        };
+        let sizes = [budgets::fewest_pods(workload, surroundings), surroundings.replica_range(workload).1];
+        sizes.into_iter().all(|pods| (1..=evictions(wanted, pods).max(1)).contains(&evictions(found, pods)))
+            && (found[POLICY].is_null() || wanted[POLICY].is_null() || found[POLICY] == wanted[POLICY])
+    }
 
     fn generate<'a>(
-        plans: &[(&'a Workload<'a>, Layers<'a, Self>)],
-        _: &Layers<'_, Self>,
+        plans: &[(&'a Workload<'a>, &'a Resolved<'a, Self>)],
+        general: &Resolved<'_, Self>,
         surroundings: &'a Surroundings<'_>,
         report: &mut Report,
     ) -> Vec<Generated> {
@@ -47,49 +58,17 @@ impl Key for PodDisruptionBudget {
         let superseded: HashSet<_> = generator.superseded().collect();
         let covered = budget_of_each(&coverages, |budget| budget.id.is_none_or(|id| !superseded.contains(&id)));
 
-        let drafts = report.gather(plans.iter().collect(), |(workload, layers), report| {
-            let settings = layers.for_workload()?;
+        let drafts = report.gather(plans.iter().collect(), |(workload, resolved), report| {
+            let settings = resolved.get()?;
             settings.decide(workload, covered.get(&workload.id).copied(), surroundings, report)
         });
-        for ((workload, layers), draft) in plans.iter().zip(drafts) {
+        for ((workload, resolved), draft) in plans.iter().zip(drafts) {
             let Some(draft) = draft else { continue };
-            let rule = if report.lists_changes() { layers.label() } else { Text::default() };
+            let rule = if report.lists_changes() { resolved.label() } else { Text::default() };
             let reason = Text::new_static("no budget covered its pods");
-            generator.emit(workload, draft, Cause::new(Self::DECLARATION.id, reason, rule));
+            generator.emit(workload, draft, Cause::new(general.key.id, reason, rule));
         }
-        generator.finish(Self::DECLARATION.id)
-    }
-
-    /// Counts are compared by the evictions that they allow. A budget that is as the chart made it is the chart's affair.
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        _: &Waivers<'_>,
-        surroundings: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        /// Each eviction too many is a shortfall of its own, so that a loose budget can be tightened and not loosened.
-        const MOST_COUNTED: usize = 100;
-        let (release, (_, most_pods)) = (surroundings.release, surroundings.replica_range(workload));
-        let is_due = release.situation.is_whole_release && takes_a_budget(workload) && most_pods > 1;
-        let Some(floor) = layers.for_workload().filter(|_| is_due) else { return Vec::new() };
-        let mut clauses = Vec::new();
-        match surroundings.budget_ids().get(&workload.id) {
-            None if floor.decide(workload, None, surroundings, &mut Report::default()).is_some() => {
-                clauses.push("it has no budget".into());
-            }
-            Some(&Some(id)) if release.objects[id].original["spec"] != release.objects[id].value["spec"] => {
-                let spec = &release.objects[id].value["spec"];
-                let allowance = Allowance::of(&spec["minAvailable"], &spec["maxUnavailable"]);
-                for pods in [budgets::fewest_pods(workload, surroundings), most_pods] {
-                    let evictions = allowance.map_or(pods, |allowance| allowance.evictions(pods).min(pods));
-                    let too_many = (floor.allowance().evictions(pods).max(1)..evictions).take(MOST_COUNTED);
-                    let clause = |most| format!("its budget lets more than {} go at once", words::count(most, "pod"));
-                    clauses.extend(too_many.map(clause).filter(|clause| !clauses.contains(clause)).collect::<Vec<_>>());
-                }
-            }
-            _ => {}
-        }
-        clauses.into_iter().map(|what| Shortfall { path: Path::default(), what }).collect()
+        generator.finish(general.key.id)
     }
 }
 

@@ -7,7 +7,7 @@ use caulk_yaml::{NULL, Value, words};
 use super::settings::Fragment;
 use crate::report::{Finding, Id, Severity};
 use crate::rules::editor::Editor;
-use crate::rules::layers::Layers;
+use crate::rules::layering::Resolved;
 
 const EACH: &str = "*";
 
@@ -22,14 +22,15 @@ fn has(workload: &Workload<'_>, role: Role, name: &str) -> bool {
 /// Adds each entry that has an image, and a name that the pod lacks.
 ///
 /// An operator merges a partial template over its own containers, so there a rule with a target needs no image.
-pub fn add_new<const OVERRIDES: bool>(layers: &Layers<'_, Fragment<OVERRIDES>>, editor: &mut Editor<'_, '_>) {
-    let Some(fragment) = layers.for_pod() else { return };
+pub fn add_new<const OVERRIDES: bool>(resolved: &Resolved<'_, Fragment<OVERRIDES>>, editor: &mut Editor<'_, '_>) {
+    let Some(fragment) = resolved.get() else { return };
     let workload = editor.snapshot();
     for role in Role::ALL {
         for new in fragment.0["spec"][role.list()].items().iter() {
             let name = new["name"].str();
-            let is_complete = new["image"].is_set() || workload.is_partial() && is_in_targeted_rule(layers, role, name);
-            if is_complete && name != EACH && !has(&editor.snapshot(), role, name) && !layers.skips(Some(name)) {
+            let is_complete =
+                new["image"].is_set() || workload.is_partial() && is_in_targeted_rule(resolved, role, name);
+            if is_complete && name != EACH && !has(&editor.snapshot(), role, name) && !resolved.skips(Some(name)) {
                 editor.add_container(role, overlay(&NULL, new, Mode::Override, role.list()));
                 let place = editor.snapshot().spec()[role.list()].items().len().saturating_sub(1);
                 editor.tell(workload.spec_path(&[role.list()]).index(place), added(new, &workload));
@@ -39,11 +40,11 @@ pub fn add_new<const OVERRIDES: bool>(layers: &Layers<'_, Fragment<OVERRIDES>>, 
 }
 
 fn is_in_targeted_rule<const OVERRIDES: bool>(
-    layers: &Layers<'_, Fragment<OVERRIDES>>,
+    resolved: &Resolved<'_, Fragment<OVERRIDES>>,
     role: Role,
     name: &str,
 ) -> bool {
-    layers.settings().any(|(scope, fragment)| scope.target.is_some() && entry(&fragment.0, role, name).is_some())
+    resolved.sources().any(|(scope, fragment)| scope.target.is_some() && entry(&fragment.0, role, name).is_some())
 }
 
 /// A slip in the name of a container that is to get another image would otherwise add a second one, in silence.
@@ -60,15 +61,15 @@ fn added(new: &Value, workload: &Workload<'_>) -> Finding {
 }
 
 pub fn report_unmatched<const OVERRIDES: bool>(
-    layers: &Layers<'_, Fragment<OVERRIDES>>,
+    resolved: &Resolved<'_, Fragment<OVERRIDES>>,
     fragment: &Value,
     editor: &mut Editor<'_, '_>,
 ) {
     let workload = editor.snapshot();
     for role in Role::ALL {
         for name in fragment["spec"][role.list()].items().iter().map(|entry| entry["name"].str()) {
-            if name != EACH && !has(&workload, role, name) && !layers.skips(Some(name)) {
-                let mut naming = layers.settings().filter(|(_, fragment)| entry(&fragment.0, role, name).is_some());
+            if name != EACH && !has(&workload, role, name) && !resolved.skips(Some(name)) {
+                let mut naming = resolved.sources().filter(|(_, fragment)| entry(&fragment.0, role, name).is_some());
                 let severity = if naming.all(|(scope, _)| scope.optional) { Severity::Info } else { Severity::Error };
                 editor.tell(workload.spec_path(&[role.list()]), no_such_container(severity, name, role, &workload));
             }
@@ -78,7 +79,7 @@ pub fn report_unmatched<const OVERRIDES: bool>(
 
 /// `fragment` with just one entry for each container that it changes: `"*"` written out, under the entry of that name.
 pub fn written_out<const OVERRIDES: bool>(
-    layers: &Layers<'_, Fragment<OVERRIDES>>,
+    resolved: &Resolved<'_, Fragment<OVERRIDES>>,
     fragment: &Value,
     workload: &Workload<'_>,
 ) -> Value {
@@ -87,10 +88,10 @@ pub fn written_out<const OVERRIDES: bool>(
         let mut entries = Vec::new();
         for container in workload.containers().filter(|container| container.role == role) {
             let name = container.name();
-            let each = layers
+            let each = resolved
                 .for_container(name)
                 .and_then(|narrowed| Some(entry(&narrowed.0, role, EACH)?.with("name", name)));
-            let named = entry(fragment, role, name).filter(|_| !layers.skips(Some(name)));
+            let named = entry(fragment, role, name).filter(|_| !resolved.skips(Some(name)));
             entries.extend(match (each, named) {
                 (Some(each), Some(named)) => Some(overlay(&each, named, Mode::Layer, role.list())),
                 (each, named) => each.or(named.cloned()),

@@ -9,40 +9,44 @@ use caulk_yaml::{Path, Value, map};
 use settings::Fragment;
 
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
-use super::shortfall;
-use super::waiver::Waivers;
+use super::extra_args::only_appends;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use crate::report::{Finding, Id};
-use crate::surroundings::Surroundings;
 
 pub type PodTemplate = Fragment<true>;
 pub type PodDefaults = Fragment<false>;
 
 impl<const OVERRIDES: bool> Key for Fragment<OVERRIDES> {
     const DECLARATION: Declaration = if OVERRIDES {
-        Declaration::new("pod-template", Effect::Overrides, Reach::Pod).per_container()
+        Declaration::new(Effect::Overrides, Reach::Containers)
     } else {
-        Declaration::new("pod-defaults", Effect::Fills, Reach::Pod).per_container()
+        Declaration::new(Effect::Fills, Reach::Containers)
     };
 
-    fn relabel(layers: &Layers<'_, Self>, object: &mut Value, template: Option<&Path>) {
+    fn relabel(resolved: &Resolved<'_, Self>, object: &mut Value, template: Option<&Path>) {
         if let Some((fragment, path)) =
-            layers.for_pod().zip(template).filter(|(fragment, _)| fragment.0["metadata"].is_set())
+            resolved.get().zip(template).filter(|(fragment, _)| fragment.0["metadata"].is_set())
         {
             object.put(path, overlay(object.at(path), &map! {"metadata" => &fragment.0["metadata"]}, Self::MODE, ""));
         }
     }
 
-    fn choose_containers(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        containers::add_new(layers, editor);
+    fn is_stricter(&self, &Departure { path, wanted, found, .. }: &Departure<'_>) -> bool {
+        let [wanted, found] = [wanted, found].map(|list| Vec::from_iter(list.strings()));
+        path.field() == Some("args") && !wanted.is_empty() && only_appends(&wanted, &found)
     }
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        let Some(fragment) = layers.for_pod() else { return };
+    fn choose_containers(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        containers::add_new(resolved, editor);
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let Some(fragment) = resolved.get() else { return };
         let before = editor.snapshot();
-        containers::report_unmatched(layers, &fragment.0, editor);
-        let merged = overlay(before.template(), &containers::written_out(layers, &fragment.0, &before), Self::MODE, "");
+        containers::report_unmatched(resolved, &fragment.0, editor);
+        let merged =
+            overlay(before.template(), &containers::written_out(resolved, &fragment.0, &before), Self::MODE, "");
         if merged == *before.template() || !merged.has_children() {
             return;
         }
@@ -56,19 +60,6 @@ impl<const OVERRIDES: bool> Key for Fragment<OVERRIDES> {
         if !OVERRIDES {
             warn_of_injection(&before, editor);
         }
-    }
-
-    /// A default gives way to any value, so applying it again doesn't show that it has been replaced.
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        _: &Waivers<'_>,
-        _: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        let Some(fragment) = layers.for_pod().filter(|_| !OVERRIDES) else { return Vec::new() };
-        let forced =
-            overlay(workload.template(), &containers::written_out(layers, &fragment.0, workload), Mode::Override, "");
-        shortfall::differing(workload, &forced)
     }
 }
 

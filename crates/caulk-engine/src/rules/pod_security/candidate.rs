@@ -1,7 +1,5 @@
 //! The containers that caulk may harden, with all that the manifest, the policy and the lock say of each.
 
-use std::borrow::Cow;
-
 use caulk_k8s::pod_security::{Control, HOST_NAMESPACES};
 use caulk_k8s::{Container, Workload, sandbox};
 use caulk_yaml::{Location, Value, map};
@@ -10,7 +8,7 @@ use super::settings::{Bet, PodSecurity};
 use crate::checks::program;
 use crate::lock::RunsAs;
 use crate::report::Basis;
-use crate::rules::layers::Layers;
+use crate::rules::layering::Resolved;
 use crate::rules::waiver::Waivers;
 use crate::surroundings::{ImageOf, LockedImage, Surroundings};
 use crate::targeting;
@@ -19,7 +17,7 @@ use crate::targeting;
 pub struct Candidate<'a> {
     pub container: Container<'a>,
     pub workload: &'a Workload<'a>,
-    pub settings: Cow<'a, PodSecurity>,
+    pub settings: &'a PodSecurity,
     pub image: ImageOf<'a>,
     /// What holds if the lock doesn't know the image.
     pub bet: Bet,
@@ -50,18 +48,18 @@ impl NonRoot {
 
 pub fn all<'a>(
     workload: &'a Workload<'a>,
-    layers: &Layers<'a, PodSecurity>,
+    resolved: &'a Resolved<'a, PodSecurity>,
     waivers: &'a Waivers<'a>,
     surroundings: &Surroundings<'a>,
 ) -> Vec<Candidate<'a>> {
     let mut candidates = Vec::new();
     for container in workload.containers().filter(|container| !asks_for_privileges(*container, workload, waivers)) {
-        if let Some(settings) = layers.for_container(container.name()) {
+        if let Some(settings) = resolved.for_container(container.name()) {
             let image = surroundings.image_of(container, workload);
             // Whoever left an image out of the lock has chosen, and at admission nobody is there to choose.
             let can_ask = matches!(image, ImageOf::NoLock) && !surroundings.release.situation.is_live;
             let bet = Some(settings.bet()).filter(|bet| can_ask || *bet != Bet::Unstated).unwrap_or(Bet::Nothing);
-            let last_rule = layers.settings().filter(|(scope, _)| scope.covers(Some(container.name()))).last();
+            let last_rule = resolved.sources().filter(|(scope, _)| scope.covers(Some(container.name()))).last();
             let asked_at = last_rule.filter(|_| bet == Bet::Unstated).and_then(|(scope, _)| scope.place("podSecurity"));
             candidates.push(Candidate { container, workload, settings, waivers, image, bet, asked_at });
         }

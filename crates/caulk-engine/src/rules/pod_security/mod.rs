@@ -12,26 +12,28 @@ mod user;
 mod verdict;
 mod writable;
 
-use caulk_k8s::Workload;
+use caulk_k8s::{Container, Workload};
 pub use settings::PodSecurity;
 
 use super::editor::Editor;
 use super::generator::Generated;
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::waiver::Waivers;
 use crate::report::{Id, Report};
 use crate::surroundings::{ImageOf, Surroundings};
 
 impl Key for PodSecurity {
-    const DECLARATION: Declaration = Declaration::new("pod-security", Effect::Fills, Reach::Pod)
-        .per_container()
-        .falling_short_with(&[Id::PodSecurityViolation, Id::FileCapability, Id::CapabilitiesKept]);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers).falling_short_with(&[
+        Id::PodSecurityViolation,
+        Id::FileCapability,
+        Id::CapabilitiesKept,
+    ]);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let (waivers, surroundings) = (editor.waivers, editor.surroundings);
         let given = editor.snapshot();
-        let candidates = candidate::all(&given, layers, waivers, surroundings);
+        let candidates = candidate::all(&given, resolved, waivers, surroundings);
         for candidate in &candidates {
             if let ImageOf::Failed(finding) = &candidate.image {
                 editor.tell(candidate.container.path(&["image"]), finding.clone());
@@ -45,7 +47,7 @@ impl Key for PodSecurity {
         let candidates = if with_user.value == given.value {
             candidates
         } else {
-            candidate::all(&with_user, layers, waivers, surroundings)
+            candidate::all(&with_user, resolved, waivers, surroundings)
         };
         level::fill(&candidates, &with_user, &new_uids, editor);
         low_ports::open(&candidates, &with_user, editor);
@@ -53,35 +55,40 @@ impl Key for PodSecurity {
     }
 
     fn generate<'a>(
-        plans: &[(&'a Workload<'a>, Layers<'a, Self>)],
-        general: &Layers<'_, Self>,
+        plans: &[(&'a Workload<'a>, &'a Resolved<'a, Self>)],
+        general: &Resolved<'_, Self>,
         surroundings: &'a Surroundings<'_>,
-        _: &mut Report,
+        report: &mut Report,
     ) -> Vec<Generated> {
-        namespaces::label(plans, general, surroundings, Self::DECLARATION.id)
+        namespaces::label(plans, general, surroundings, report)
+    }
+
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        let Departure { path, wanted, found, .. } = *departure;
+        let is_not_root = |container: Container<'_>| match container.effective("runAsUser").as_int() {
+            Some(uid) => uid != 0,
+            None => container.effective("runAsNonRoot").is_true(),
+        };
+        match path.field().unwrap_or_default() {
+            "runAsUser" => wanted.is_set() && departure.container().is_some_and(is_not_root),
+            "seccompProfile" => found["type"].str() == "Localhost" || found["type"].str() == "RuntimeDefault",
+            "drop" => found.strings().any(|name| name == "ALL"),
+            _ if path.fields().any(|field| field == "labels") => found.str() == "restricted",
+            // These only let a hardened program work.
+            _ => path.fields().any(|field| matches!(field, "add" | "sysctls" | "volumes" | "volumeMounts")),
+        }
     }
 
     fn judge(
-        layers: &Layers<'_, Self>,
+        resolved: &Resolved<'_, Self>,
         workload: &Workload<'_>,
         waivers: &Waivers<'_>,
         surroundings: &Surroundings<'_>,
         report: &mut Report,
     ) {
-        verdict::judge(layers, workload, waivers, surroundings, report);
+        verdict::judge(resolved, workload, waivers, surroundings, report);
         if surroundings.release.images.lock.is_some() {
-            start::judge(&candidate::all(workload, layers, waivers, surroundings), report);
+            start::judge(&candidate::all(workload, resolved, waivers, surroundings), report);
         }
-    }
-
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        waivers: &Waivers<'_>,
-        surroundings: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        let mut found = verdict::shortfalls(layers, workload, waivers, surroundings.version());
-        found.extend(writable::shortfalls(&candidate::all(workload, layers, waivers, surroundings)));
-        found
     }
 }

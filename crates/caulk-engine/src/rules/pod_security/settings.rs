@@ -114,17 +114,9 @@ impl Setting for PodSecurity {
         matches!(word, "restricted" | "baseline").then(|| format!("{{level: {word}}}"))
     }
 
-    fn cancels(&self, earlier: &Self) -> bool {
-        let is_switched_on = |flag: fn(&Self) -> Option<bool>| flag(earlier) == Some(false) && flag(self) == Some(true);
-        earlier.level == Some(Level::Baseline) && self.level == Some(Level::Restricted)
-            || is_switched_on(|settings| settings.enforce)
-            || is_switched_on(|settings| settings.assume_non_root)
-            || is_switched_on(|settings| settings.read_only_root_filesystem)
-    }
-
-    fn below(&self, floor: &Self) -> Vec<Text> {
+    fn below(&self, floor: &Self, cluster: Version) -> Vec<Text> {
         let is_dropped = |flag: fn(&Self) -> Option<bool>| flag(floor) == Some(true) && flag(self) != Some(true);
-        let (ours, theirs) = (self.standard(Version::DEFAULT), floor.standard(Version::DEFAULT));
+        let (ours, theirs) = (self.standard(cluster), floor.standard(cluster));
         let fields = [
             ("level", ours.level < theirs.level),
             ("version", ours.version < theirs.version),

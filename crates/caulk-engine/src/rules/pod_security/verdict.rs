@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use caulk_k8s::pod_security::{Control, FailedCheck, Level, Standard};
-use caulk_k8s::{Container, Extent, Role, Version, Workload};
+use caulk_k8s::{Container, Role, Workload};
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
@@ -11,19 +11,18 @@ use super::settings::PodSecurity;
 use super::{candidate, capabilities, namespaces};
 use crate::lock::RunsAs;
 use crate::report::{Finding, Id, Report, Severity};
-use crate::rules::key::Shortfall;
-use crate::rules::layers::Layers;
+use crate::rules::layering::Resolved;
 use crate::rules::waiver::Waivers;
 use crate::surroundings::{ImageOf, Surroundings};
 
 pub fn judge(
-    layers: &Layers<'_, PodSecurity>,
+    resolved: &Resolved<'_, PodSecurity>,
     workload: &Workload<'_>,
     waivers: &Waivers<'_>,
     surroundings: &Surroundings<'_>,
     report: &mut Report,
 ) {
-    let settings = layers.for_pod();
+    let settings = resolved.get();
     let is_hidden = workload.containers().next().is_none() && workload.is_partial()
         || workload.kind.layout.is_some_and(|layout| !layout.has_place_for("securityContext"));
     if is_hidden && settings.is_some() {
@@ -49,7 +48,7 @@ pub fn judge(
         let mut finding = Finding::new(severity, Id::PodSecurityViolation, message);
         if violation.is_absence && settings.is_some() {
             let candidates: &HashMap<_, _> = candidates.get_or_init(|| {
-                let all = candidate::all(workload, layers, waivers, surroundings);
+                let all = candidate::all(workload, resolved, waivers, surroundings);
                 all.into_iter().map(|candidate| (candidate.container.name(), candidate)).collect()
             });
             let container = workload.container_at(&violation.path).map(|(container, _)| container);
@@ -84,33 +83,6 @@ pub fn judge(
             None => report.add(finding),
         }
     }
-}
-
-pub fn shortfalls(
-    layers: &Layers<'_, PodSecurity>,
-    workload: &Workload<'_>,
-    waivers: &Waivers<'_>,
-    cluster: Version,
-) -> Vec<Shortfall> {
-    let Some(settings) = layers.for_pod() else { return Vec::new() };
-    let mut found = Vec::new();
-    for violation in settings.standard(cluster).violations(workload) {
-        if waivers.accepting(&violation, workload).is_some() {
-            continue;
-        }
-        let path = violation.path.clone();
-        let clauses = match (&violation.violation.extent, workload.container_at(&path)) {
-            (Extent::Names(names), Some((container, _))) => {
-                names.iter().map(|name| format!("{container} must not add {name}")).collect()
-            }
-            (Extent::Exactly(volume), _) if violation.control == Control::HostPathVolumes => {
-                vec![format!("the pod must not mount {} from its host", volume["path"].str())]
-            }
-            _ => vec![violation.describe(workload)],
-        };
-        found.extend(clauses.into_iter().map(|what| Shortfall { path: path.clone(), what }));
-    }
-    found
 }
 
 /// Whether caulk leaves a container as it is because of what it, or its pod, asks for.

@@ -6,7 +6,6 @@ use caulk_yaml::{Value, map};
 use super::candidate::Candidate;
 use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
-use crate::rules::key::Shortfall;
 
 const FIELD: &str = "readOnlyRootFilesystem";
 
@@ -44,17 +43,6 @@ pub fn read_only_root(candidates: &[Candidate<'_>], workload: &Workload<'_>, edi
         let message = "its writable paths are emptyDir volumes, which make `kubectl drain` ask for a flag";
         editor.tell(workload.spec_path(&["volumes"]), Finding::note(Id::EmptyDirDrain, message));
     }
-}
-
-pub fn shortfalls(candidates: &[Candidate<'_>]) -> Vec<Shortfall> {
-    let mut found = Vec::new();
-    for Candidate { container, settings, .. } in candidates {
-        if settings.wants_read_only_root() && container.security()[FIELD].is_false() {
-            let what = format!("{container} has a writable root");
-            found.push(Shortfall { path: container.path(&["securityContext", FIELD]), what });
-        }
-    }
-    found
 }
 
 /// An override of `volumes` takes away what an earlier run added, and leaves the mounts that it added for them.

@@ -5,56 +5,41 @@ mod doubt;
 mod port;
 mod settings;
 
-use caulk_k8s::{Role, Workload};
-use caulk_yaml::words;
+use caulk_k8s::Role;
+use caulk_yaml::{Value, words};
 use choose::{Chooser, Ground};
-use foldhash::HashSet;
-use settings::ProbeKind;
 pub use settings::Probes;
+use settings::{Choice, ProbeKind};
 
 use self::choose::NoProbe;
 use super::editor::Editor;
-use super::key::{Declaration, Effect, Key, Reach, Shortfall};
-use super::layers::Layers;
-use super::waiver::Waivers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use crate::report::{Basis, Finding, Id};
-use crate::surroundings::Surroundings;
 
 const ABOUT_GUESSES: &str = "`caulk try` tests a TCP check of it on a test cluster; to bet on one, add `guess: true` to \
                              `probes`, or `guess: false` to go without";
 
 impl Key for Probes {
     const DECLARATION: Declaration =
-        Declaration::new("probes", Effect::Fills, Reach::Pod).per_container().falling_short_with(&[Id::ProbeSkipped]);
+        Declaration::new(Effect::Fills, Reach::Containers).falling_short_with(&[Id::ProbeSkipped]);
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        let (workload, surroundings) = (editor.snapshot(), editor.surroundings);
-        for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
-            if let Some(settings) = layers.for_container(container.name()) {
-                fill(&Chooser { settings: &settings, container, workload: &workload, surroundings }, editor);
-            }
-        }
+    /// Where the rule leaves the check to caulk, any will do.
+    fn is_stricter(&self, departure: &Departure<'_>) -> bool {
+        let mut left_open = self.wanted().filter(|(_, choice)| matches!(choice, Choice::Auto { timings: Value::Null }));
+        let probe = left_open.find(|(kind, _)| departure.path.fields().any(|field| field == kind.field()));
+        probe
+            .zip(departure.container())
+            .is_some_and(|((kind, _), container)| container.value[kind.field()].has_children())
     }
 
-    /// A container that the policy adds may well have no port, so only those of the input count.
-    fn shortfalls(
-        layers: &Layers<'_, Self>,
-        workload: &Workload<'_>,
-        _: &Waivers<'_>,
-        surroundings: &Surroundings<'_>,
-    ) -> Vec<Shortfall> {
-        let Some(given) = surroundings.release.original_of(workload) else { return Vec::new() };
-        let given: HashSet<_> = given.containers().map(|container| container.name()).collect();
-        let mut found = Vec::new();
-        for container in workload.containers().filter(|container| given.contains(container.name())) {
-            let Some(settings) = layers.for_container(container.name()) else { continue };
-            for field in
-                settings.wanted().map(|(kind, _)| kind.field()).filter(|field| container.value[field].is_null())
-            {
-                found.push(Shortfall { path: container.path(&[field]), what: format!("{container} has no {field}") });
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        let (workload, surroundings) = (editor.snapshot(), editor.surroundings);
+        for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
+            if let Some(settings) = resolved.for_container(container.name()) {
+                fill(&Chooser { settings, container, workload: &workload, surroundings }, editor);
             }
         }
-        found
     }
 }
 

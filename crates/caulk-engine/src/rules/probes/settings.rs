@@ -2,7 +2,7 @@
 
 use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::patch::overlay::{Mode, overlay};
-use caulk_k8s::{PROBE_HANDLERS, decode};
+use caulk_k8s::{PROBE_HANDLERS, Version, decode};
 use caulk_yaml::{Text, Value};
 use k8s_openapi::api::core::v1::Probe as ProbeField;
 use schemars::JsonSchema;
@@ -137,13 +137,7 @@ impl Setting for Probes {
         self.is_guess_proven |= later.is_guess_proven;
     }
 
-    fn cancels(&self, earlier: &Self) -> bool {
-        let mut pairs = earlier.choices().into_iter().zip(self.choices());
-        earlier.guess == Some(false) && self.guess == Some(true)
-            || pairs.any(|pair| matches!(pair, (Some(Choice::Off), Some(Choice::Auto { .. } | Choice::Explicit(_)))))
-    }
-
-    fn below(&self, floor: &Self) -> Vec<Text> {
+    fn below(&self, floor: &Self, _: Version) -> Vec<Text> {
         let is_wanted = |choice: Option<&Choice>| !matches!(choice, None | Some(Choice::Off));
         let mut fields = Vec::new();
         for ((ours, theirs), kind) in self.choices().into_iter().zip(floor.choices()).zip(ProbeKind::ALL) {

@@ -11,8 +11,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::generator::{Draft, Generated, Generator};
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::switch::Setting;
 use crate::release::Origin;
 use crate::report::{Cause, Finding, Id, Report};
@@ -43,11 +43,19 @@ impl Setting for PodSecurityPolicy {
 }
 
 impl Key for PodSecurityPolicy {
-    const DECLARATION: Declaration = Declaration::new("pod-security-policy", Effect::MakesObjects, Reach::Pod);
+    const DECLARATION: Declaration = Declaration::new(Effect::MakesObjects, Reach::Pod);
+
+    /// Its objects follow the pod and its name, so they are right if the policy is the narrowest for the pod as it is.
+    fn is_stricter(&self, &Departure { path, found, workload, .. }: &Departure<'_>) -> bool {
+        match path.fields().next() {
+            Some("spec") => workload.is_some_and(|pod| *found == narrowest::widen(&narrowest::spec(pod), &self.spec)),
+            _ => found.is_set(),
+        }
+    }
 
     fn generate<'a>(
-        plans: &[(&'a Workload<'a>, Layers<'a, Self>)],
-        _: &Layers<'_, Self>,
+        plans: &[(&'a Workload<'a>, &'a Resolved<'a, Self>)],
+        general: &Resolved<'_, Self>,
         surroundings: &'a Surroundings<'_>,
         report: &mut Report,
     ) -> Vec<Generated> {
@@ -56,13 +64,13 @@ impl Key for PodSecurityPolicy {
             .map(|kind| Generator::new(surroundings, kind, &workloads));
         let superseded: HashSet<_> = generators.iter().flat_map(Generator::superseded).collect();
 
-        for (workload, layers) in plans {
-            let Some(settings) = layers.for_workload() else { continue };
+        for (workload, resolved) in plans {
+            let Some(settings) = resolved.get() else { continue };
             let mut tell = |path: Path, finding: Finding| report.add(finding.about(workload.id, &workload.value, path));
             if let Some(obstacle) = obstacle(workload, surroundings) {
                 tell(Path::default(), obstacle);
             } else if !is_admitted(workload, surroundings, &superseded) {
-                let cause = Cause::new(Self::DECLARATION.id, "no policy of the chart admits its pods", layers.label());
+                let cause = resolved.cause("no policy of the chart admits its pods");
                 settings.emit(workload, &mut generators, &cause);
                 let message = "its PodSecurityPolicy will stand in the way of a later upgrade to Kubernetes 1.25";
                 tell(Path::default(), Finding::warning(Id::PspDeprecated, message));
@@ -73,7 +81,7 @@ impl Key for PodSecurityPolicy {
                 }
             }
         }
-        generators.into_iter().flat_map(|generator| generator.finish(Self::DECLARATION.id)).collect()
+        generators.into_iter().flat_map(|generator| generator.finish(general.key.id)).collect()
     }
 }
 

@@ -10,25 +10,24 @@ pub use settings::Remove;
 
 use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
-use super::key::{Declaration, Effect, Key, Reach};
-use super::layers::Layers;
+use super::key::{Declaration, Departure, Effect, Key, Reach};
+use super::layering::Resolved;
 use super::waiver::Waivers;
 use crate::report::{Finding, Id, Report};
 use crate::surroundings::Surroundings;
 
 impl Key for Remove {
-    const DECLARATION: Declaration = Declaration::new("remove", Effect::Overrides, Reach::Pod).per_container();
+    const DECLARATION: Declaration = Declaration::new(Effect::Overrides, Reach::Containers);
 
     fn declaration(&self) -> Declaration {
-        let whole =
-            Declaration { reach: Reach::AnyObject, needs_target: true, may_match_nothing: true, ..Self::DECLARATION };
+        let whole = Declaration { reach: Reach::AnyObject, needs_target: true, ..Self::DECLARATION };
         if self.is_whole { whole } else { Self::DECLARATION }
     }
 
-    fn edit_object(layers: &Layers<'_, Self>, editor: &mut ObjectEditor<'_>) {
+    fn edit_object(resolved: &Resolved<'_, Self>, editor: &mut ObjectEditor<'_>) {
         // A webhook can't delete, and what caulk generates goes with the key that asked for it.
         let may_go = !editor.release.situation.is_live && !resource::is_generated(editor.object());
-        if may_go && layers.for_workload().is_some_and(|settings| settings.is_whole) {
+        if may_go && resolved.get().is_some_and(|settings| settings.is_whole) {
             if let Some(note) = note_of_removal(editor.object()) {
                 editor.tell(Path::default(), note);
             }
@@ -36,18 +35,26 @@ impl Key for Remove {
         }
     }
 
-    fn choose_containers(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        parts::containers(layers, editor);
+    /// Other arguments are free.
+    fn is_stricter(&self, &Departure { path, wanted, found, .. }: &Departure<'_>) -> bool {
+        let uses = |list: &Value| {
+            self.args.iter().map(|flag| flag.uses_in(&Vec::from_iter(list.strings())).len()).sum::<usize>()
+        };
+        matches!(path.field(), Some("args" | "command")) && uses(found) <= uses(wanted)
     }
 
-    fn mend(layers: &Layers<'_, Self>, editor: &mut Editor<'_, '_>) {
-        parts::volumes(layers, editor);
-        parts::variables_and_flags(layers, editor);
+    fn choose_containers(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        parts::containers(resolved, editor);
+    }
+
+    fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
+        parts::volumes(resolved, editor);
+        parts::variables_and_flags(resolved, editor);
     }
 
     fn generate<'a>(
-        plans: &[(&'a Workload<'a>, Layers<'a, Self>)],
-        _: &Layers<'_, Self>,
+        plans: &[(&'a Workload<'a>, &'a Resolved<'a, Self>)],
+        _: &Resolved<'_, Self>,
         surroundings: &'a Surroundings<'_>,
         report: &mut Report,
     ) -> Vec<Generated> {
@@ -56,14 +63,14 @@ impl Key for Remove {
     }
 
     fn judge(
-        layers: &Layers<'_, Self>,
+        resolved: &Resolved<'_, Self>,
         workload: &Workload<'_>,
         _: &Waivers<'_>,
         _: &Surroundings<'_>,
         report: &mut Report,
     ) {
         for container in workload.containers() {
-            if let Some(settings) = layers.for_container(container.name()) {
+            if let Some(settings) = resolved.for_container(container.name()) {
                 let warnings = settings.env.iter().filter_map(|name| parts::still_used(name, container));
                 report.findings.extend(warnings.map(|it| it.about(workload.id, &workload.value, container.path(&[]))));
             }

@@ -10,7 +10,7 @@ use super::settings::Remove;
 use crate::release::Release;
 use crate::report::{Finding, Id};
 use crate::rules::editor::Editor;
-use crate::rules::layers::Layers;
+use crate::rules::layering::Resolved;
 
 const REASON: &str = "the policy removes this";
 
@@ -31,9 +31,9 @@ fn has_item_named(items: &[Value], name: &str) -> bool {
     items.iter().any(|item| item["name"].str() == name)
 }
 
-pub fn containers(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
-    let Some(settings) = layers.for_pod() else { return };
-    let names: Vec<Text> = settings.containers.iter().filter(|name| !layers.skips(Some(name))).cloned().collect();
+pub fn containers(resolved: &Resolved<'_, Remove>, editor: &mut Editor<'_, '_>) {
+    let Some(settings) = resolved.get() else { return };
+    let names: Vec<Text> = settings.containers.iter().filter(|name| !resolved.skips(Some(name))).cloned().collect();
     let workload = editor.snapshot();
     for role in Role::ALL {
         drop_items(&workload.spec_path(&[role.list()]), |_, container| is_among(&names, container), editor);
@@ -57,8 +57,8 @@ fn container_of_annotation<'a>(key: &'a str, value: &'a Value) -> Option<&'a str
     key.strip_prefix(APPARMOR_ANNOTATION).or_else(|| key.strip_prefix(CONTAINER_SECCOMP_ANNOTATION))
 }
 
-pub fn volumes(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
-    let Some(settings) = layers.for_pod() else { return };
+pub fn volumes(resolved: &Resolved<'_, Remove>, editor: &mut Editor<'_, '_>) {
+    let Some(settings) = resolved.get() else { return };
     editor.reserve_volume_names(&settings.volumes);
     let workload = editor.snapshot();
     // A mount of that name may be for a StatefulSet's claim template, which stays.
@@ -75,12 +75,12 @@ pub fn volumes(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
     }
 }
 
-pub fn variables_and_flags(layers: &Layers<'_, Remove>, editor: &mut Editor<'_, '_>) {
+pub fn variables_and_flags(resolved: &Resolved<'_, Remove>, editor: &mut Editor<'_, '_>) {
     let workload = editor.snapshot();
     for container in workload.containers() {
-        if let Some(settings) = layers.for_container(container.name()) {
+        if let Some(settings) = resolved.for_container(container.name()) {
             drop_items(&container.path(&["env"]), |_, variable| is_among(&settings.env, variable), editor);
-            flags(&settings, container, editor);
+            flags(settings, container, editor);
         }
     }
 }
@@ -155,10 +155,10 @@ struct Part<'a> {
 }
 
 /// A note for each name that none of a rule's workloads had. It may be a slip, or the work of an earlier run.
-pub fn absent(plans: &[(&Workload<'_>, Layers<'_, Remove>)], release: &Release<'_>) -> Vec<Finding> {
+pub fn absent(plans: &[(&Workload<'_>, &Resolved<'_, Remove>)], release: &Release<'_>) -> Vec<Finding> {
     let (mut sought, mut found) = (BTreeMap::new(), BTreeSet::new());
-    for (workload, layers) in plans {
-        for (scope, settings) in layers.settings() {
+    for (workload, resolved) in plans {
+        for (scope, settings) in resolved.sources() {
             let given = release.original_of(workload).unwrap_or_else(|| (*workload).clone());
             let covered = || given.containers().filter(|container| scope.covers(Some(container.name())));
             let mut seek = |noun, name, is_there: bool| {
