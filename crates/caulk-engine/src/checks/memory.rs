@@ -13,23 +13,14 @@ pub struct Need {
 
 /// The heap and the buffers that the program is told to use, and the volumes in memory, which count towards its limit.
 pub fn need(container: Container<'_>, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option<Need> {
-    let variables = surroundings.variables_of(container, workload);
+    let variables = surroundings.variables_of(container, workload, may_set_a_size);
     let texts = container.words().chain(variables.iter().map(|(_, value)| *value));
     let texts: Vec<_> = texts.map(|text| expanded(text, &variables)).collect();
-    let files = surroundings.config_files_of(container, workload);
+    let files = surroundings.config_files_of(container, workload, may_set_a_size);
     let lines = files.iter().flat_map(|file| file.lines()).filter(|line| !line.trim_start().starts_with(['#', ';']));
-    let words: Vec<_> =
-        texts.iter().map(|text| &**text).chain(lines).flat_map(words_in).filter(|word| *word != "=").collect();
-
-    let in_one_word = words.iter().filter_map(|word| word.split_once('='));
-    let in_two_words = words.windows(2).map(|pair| (pair[0].trim_end_matches([':', '=']), pair[1]));
-    let settings = || in_one_word.clone().chain(in_two_words.clone()).chain(variables.iter().copied());
-    let heap = words.iter().filter_map(|word| heap_of_flag(word)).chain(settings().filter_map(heap_of_setting)).max();
-    let is_memcached = container.program_name() == "memcached";
-    let of_memcached = settings().filter(|(name, _)| is_memcached && matches!(*name, "-m" | "--memory-limit"));
-    let buffers =
-        settings().filter_map(buffers_of_setting).chain(of_memcached.filter_map(|(_, size)| sized(size, "Mi")));
-    let buffers = buffers.chain(operators_buffers(container, workload)).max();
+    let texts = texts.iter().map(|text| &**text).chain(lines);
+    let [heap, buffers] = heap_and_buffers(texts, &variables, container.program_name() == "memcached");
+    let buffers = buffers.max(operators_buffers(container, workload));
 
     let in_memory = |volume: &&Value| {
         volume["emptyDir"]["medium"].str() == "Memory" && mounts_of(volume, container).next().is_some()
@@ -41,6 +32,26 @@ pub fn need(container: Container<'_>, workload: &Workload<'_>, surroundings: &Su
     let purposes: Vec<_> = parts.iter().filter(|(amount, _)| amount.is_some()).map(|(_, purpose)| *purpose).collect();
     let amount = parts.into_iter().filter_map(|(amount, _)| amount).reduce(|sum, amount| sum + amount)?;
     Some(Need { amount, purpose: purposes.join(" and ") })
+}
+
+fn may_set_a_size(name: &str, text: &str) -> bool {
+    heap_and_buffers([text].into_iter(), &[(name, text)], true) != [None; 2]
+}
+
+fn heap_and_buffers<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    variables: &[(&'a str, &'a str)],
+    is_memcached: bool,
+) -> [Option<Quantity>; 2] {
+    let words: Vec<_> = texts.flat_map(words_in).filter(|word| *word != "=").collect();
+    let in_one_word = words.iter().filter_map(|word| word.split_once('='));
+    let in_two_words = words.windows(2).map(|pair| (pair[0].trim_end_matches([':', '=']), pair[1]));
+    let settings = || in_one_word.clone().chain(in_two_words.clone()).chain(variables.iter().copied());
+    let heap = words.iter().filter_map(|word| heap_of_flag(word)).chain(settings().filter_map(heap_of_setting));
+    let of_memcached = settings().filter(|(name, _)| is_memcached && matches!(*name, "-m" | "--memory-limit"));
+    let buffers =
+        settings().filter_map(buffers_of_setting).chain(of_memcached.filter_map(|(_, size)| sized(size, "Mi")));
+    [heap.max(), buffers.max()]
 }
 
 /// The buffers that an operator's resource gives its own container.

@@ -86,7 +86,7 @@ fn file_modes(volume: &Value) -> Vec<i64> {
 
 /// Whether a flag or a variable switches leader election on.
 pub fn elects_a_leader(container: Container<'_>, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> bool {
-    let mut settings = surroundings.variables_of(container, workload);
+    let mut settings = surroundings.variables_of(container, workload, |name, _| election_switch(name).is_some());
     let texts: Vec<_> = container.words().map(|text| expanded(text, &settings)).collect();
     let words: Vec<&str> = texts.iter().flat_map(|text| words_in(text)).collect();
     for (at, word) in words.iter().enumerate().filter(|(_, word)| word.starts_with('-')) {
@@ -121,6 +121,23 @@ fn as_flag(value: &str) -> Option<bool> {
     }
 }
 
+/// What shows that a pod uses its account's token, apart from a role: a clause.
+pub fn sign_of_token_use(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option<String> {
+    const FOLDER: &str = "secrets/kubernetes.io/serviceaccount";
+    const VAULT: &str = "vault.hashicorp.com/agent-inject";
+    let sieve = |_: &str, text: &str| text.contains(FOLDER);
+    let names_the_folder = |container: &Container<'_>| {
+        let mounts_its_own =
+            container.value["volumeMounts"].items().iter().any(|it| it["mountPath"].str().contains(FOLDER));
+        let values = surroundings.variables_of(*container, workload, sieve).into_iter().map(|(_, value)| value);
+        let mut texts =
+            container.words().chain(values).chain(surroundings.config_files_of(*container, workload, sieve));
+        !mounts_its_own && texts.any(|text| text.contains(FOLDER))
+    };
+    let of_vault = (workload.pod_annotations()[VAULT].str() == "true").then(|| "it asks for Vault's agent".into());
+    of_vault.or_else(|| Some(format!("{} reads its account's files", workload.containers().find(names_the_folder)?)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,19 +155,4 @@ mod tests {
             [None; 3]
         );
     }
-}
-
-/// What shows that a pod uses its account's token, apart from a role: a clause.
-pub fn sign_of_token_use(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option<String> {
-    const FOLDER: &str = "secrets/kubernetes.io/serviceaccount";
-    const VAULT: &str = "vault.hashicorp.com/agent-inject";
-    let names_the_folder = |container: &Container<'_>| {
-        let mounts_its_own =
-            container.value["volumeMounts"].items().iter().any(|it| it["mountPath"].str().contains(FOLDER));
-        let values = surroundings.variables_of(*container, workload).into_iter().map(|(_, value)| value);
-        let mut texts = container.words().chain(values).chain(surroundings.config_files_of(*container, workload));
-        !mounts_its_own && texts.any(|text| text.contains(FOLDER))
-    };
-    let of_vault = (workload.pod_annotations()[VAULT].str() == "true").then(|| "it asks for Vault's agent".into());
-    of_vault.or_else(|| Some(format!("{} reads its account's files", workload.containers().find(names_the_folder)?)))
 }

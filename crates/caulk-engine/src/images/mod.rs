@@ -8,14 +8,14 @@ mod replacement;
 
 use caulk_k8s::{Digest, Image};
 pub use mirrors::{Mirrors, Prefix};
-pub use replacement::{Replacement, split};
+pub use replacement::{Replacement, Replacements, split};
 
 use crate::lock::{Known, Lock, Lookup};
 use crate::report::{Finding, Id};
 
 #[derive(Clone, Debug, Default)]
 pub struct Images {
-    pub replacements: Vec<Replacement>,
+    pub replacements: Replacements,
     pub mirrors: Mirrors,
     /// `None` allows all.
     pub allowed: Option<Vec<Prefix>>,
@@ -43,7 +43,7 @@ impl Images {
 
     /// The image after all of `images`.
     pub fn replaced(&self, written: &str) -> String {
-        replacement::apply_all(&self.replacements, written)
+        self.replacements.apply(written, 0, drop)
     }
 
     /// What the lock files the image under. One that is at a mirror already has the name that it was moved from.

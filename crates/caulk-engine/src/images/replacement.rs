@@ -3,6 +3,7 @@
 use caulk_k8s::decode::{Invalid, Within};
 use caulk_k8s::{Digest, Image, image};
 use caulk_yaml::{Location, Text};
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -51,8 +52,60 @@ fn check_tag(tag: &str) -> Result<(), Invalid> {
     Err(Invalid::new("this is not a tag", "use letters, digits, `_`, `.` and `-`; a digest goes in `digest`"))
 }
 
-pub fn apply_all(replacements: &[Replacement], image: &str) -> String {
-    replacements.iter().fold(image.into(), |image, replacement| replacement.apply(&image).unwrap_or(image))
+/// The entries of `images`, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Replacements {
+    pub entries: Vec<Replacement>,
+    /// The places of the entries, by what all that they match ends with.
+    by_end: HashMap<String, Vec<usize>>,
+}
+
+impl Replacements {
+    pub fn push(&mut self, entry: Replacement) {
+        self.by_end.entry(entry.name.ends().1.into()).or_default().push(self.entries.len());
+        self.entries.push(entry);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The image after the entries from the place `first` on. `note` gets the place of each that applies.
+    pub fn apply(&self, image: &str, mut first: usize, mut note: impl FnMut(usize)) -> String {
+        let mut image = image.to_owned();
+        while let Some(at) = self.next_for(&image, first) {
+            note(at);
+            (image, first) = (self.entries[at].rewritten(&image), at + 1);
+        }
+        image
+    }
+
+    fn next_for(&self, image: &str, first: usize) -> Option<usize> {
+        let texts = spellings(image).into_iter().filter(|_| first < self.entries.len());
+        let ends = texts.flat_map(|text| (0..=text.len()).filter_map(|at| text.get(at..)));
+        let places = ends.filter_map(|end| self.by_end.get(end)).flatten().copied();
+        places.filter(|&at| at >= first && self.entries[at].matches(image)).min()
+    }
+
+    /// Whether `image` may be what the entry `at` and the later ones made in an earlier run.
+    pub fn may_have_made(&self, at: usize, image: &Image) -> bool {
+        let (entry, full) = (&self.entries[at], image.to_string());
+        let short = full.strip_prefix("docker.io/").unwrap_or(&full);
+        [&full, short, short.strip_prefix("library/").unwrap_or(short)].into_iter().any(|spelling| {
+            // An entry that names a tag no longer matches once it has replaced that tag.
+            let is_its_name = entry.matches(spelling) || split(entry.name.text()).0 == split(spelling).0;
+            let again = || self.apply(&entry.rewritten(spelling), at + 1, drop).parse::<Image>();
+            (is_its_name || given(&entry.new_name).is_some())
+                && again().is_ok_and(|again| again == *image || again == image.with_digest(None))
+        })
+    }
+}
+
+/// The parts of an image that an entry's name is held against.
+fn spellings(image: &str) -> [&str; 4] {
+    let without_digest = image.split('@').next().unwrap_or_default();
+    let before_last_colon = image.rsplit_once(':').filter(|_| image.contains('@')).map_or(image, |(start, _)| start);
+    [split(image).0, without_digest, before_last_colon, image]
 }
 
 impl Replacement {
@@ -79,16 +132,13 @@ impl Replacement {
         check_tag(&format!("1{}", given(&self.tag_suffix).unwrap_or_default())).at("tagSuffix")
     }
 
-    fn matches(&self, image: &str) -> bool {
-        let without_digest = image.split('@').next().unwrap_or_default();
-        let before_last_colon =
-            image.rsplit_once(':').filter(|_| image.contains('@')).map_or(image, |(start, _)| start);
-        [split(image).0, without_digest, before_last_colon, image].into_iter().any(|text| self.name.matches(text))
+    /// The last part of the name that it leaves an image with, as far as that shows.
+    pub fn program_name(&self) -> &str {
+        caulk_k8s::program_name(given(&self.new_name).unwrap_or(self.name.text()))
     }
 
-    /// `None` for an image that the entry isn't for.
-    pub fn apply(&self, image: &str) -> Option<String> {
-        self.matches(image).then(|| self.rewritten(image))
+    fn matches(&self, image: &str) -> bool {
+        spellings(image).into_iter().any(|text| self.name.matches(text))
     }
 
     fn rewritten(&self, image: &str) -> String {
@@ -100,24 +150,5 @@ impl Replacement {
         };
         let part = |mark: &str, text: &str| if text.is_empty() { String::new() } else { format!("{mark}{text}") };
         format!("{}{}{}", given(&self.new_name).unwrap_or(name), part(":", &tag), part("@", digest))
-    }
-
-    /// Whether `image` may be what this entry and the `later` ones made in an earlier run.
-    pub fn may_have_made(&self, image: &Image, later: &[Self]) -> bool {
-        let full = image.to_string();
-        let short = full.strip_prefix("docker.io/").unwrap_or(&full);
-        let spellings = [&full, short, short.strip_prefix("library/").unwrap_or(short)];
-        for spelling in spellings {
-            // An entry that names a tag no longer matches once it has replaced that tag.
-            let is_its_name = self.matches(spelling) || split(self.name.text()).0 == split(spelling).0;
-            if !is_its_name && given(&self.new_name).is_none() {
-                continue;
-            }
-            let again = apply_all(later, &self.rewritten(spelling)).parse::<Image>();
-            if again.is_ok_and(|again| again == *image || again == image.with_digest(None)) {
-                return true;
-            }
-        }
-        false
     }
 }

@@ -18,10 +18,8 @@ pub struct Declaration {
     pub reach: Reach,
     /// Whether it is an error to give the key to every workload.
     pub needs_target: bool,
-
     /// Whether the key is idle unless all objects are in sight, as they aren't at admission.
     pub needs_whole_release: bool,
-
     /// The findings that say that a workload didn't get what the key asks, beside those that any key may cause.
     pub shortfalls: &'static [Id],
 }

@@ -1,7 +1,6 @@
 //! The keys of a rule. Each has one file or folder, and one line in the list below.
 
 mod budget;
-
 mod editor;
 mod extra_args;
 mod generator;
@@ -18,7 +17,6 @@ mod replicas;
 mod resources;
 mod restart;
 mod scope;
-
 mod spread;
 mod strategy;
 mod switch;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, PoisonError};
 
 use base64::Engine;
 use caulk_k8s::{Container, Name, Workload, resource};
@@ -11,6 +11,10 @@ use sha2::{Digest, Sha256};
 
 use super::Surroundings;
 use crate::release::Object;
+
+/// Tells by its key and its text whether an entry of a ConfigMap may matter to whoever asks.
+pub type Sieve = fn(&str, &str) -> bool;
+pub const EVERYTHING: Sieve = |_, _| true;
 
 pub(super) type Checksum = OnceLock<[u8; 32]>;
 
@@ -76,15 +80,22 @@ pub fn data(object: &Value) -> BTreeMap<&str, Cow<'_, [u8]>> {
 }
 
 impl<'a> Surroundings<'a> {
-    /// The names and values of the container's variables. Those from a Secret are never read.
-    pub fn variables_of<'c>(&self, container: Container<'c>, workload: &Workload<'_>) -> Vec<(&'c str, &'c str)>
+    /// The names and values of the container's variables, among them all that pass `sieve` or that another names. Those
+    /// from a Secret are never read.
+    pub fn variables_of<'c>(
+        &self,
+        container: Container<'c>,
+        workload: &Workload<'_>,
+        sieve: Sieve,
+    ) -> Vec<(&'c str, &'c str)>
     where
         'a: 'c,
     {
         let mut variables = Vec::new();
+        let values = container.value["env"].items().iter().map(|variable| variable["value"].str());
+        let sieve = if container.words().chain(values).any(|text| text.contains("$(")) { EVERYTHING } else { sieve };
         for source in container.value["envFrom"].items() {
-            let data = self.config_data(&source["configMapRef"], workload);
-            variables.extend(data.entries().iter().map(|(name, value)| (name.as_str(), value.str())));
+            variables.extend(self.sifted(&source["configMapRef"], workload, sieve));
         }
         for variable in container.value["env"].items() {
             let reference = &variable["valueFrom"]["configMapKeyRef"];
@@ -109,17 +120,34 @@ impl<'a> Surroundings<'a> {
         None
     }
 
-    /// The texts of the files that the container mounts from ConfigMaps.
-    pub fn config_files_of(&self, container: Container<'_>, workload: &Workload<'_>) -> Vec<&'a str> {
+    /// The texts of the files that the container mounts from ConfigMaps, if they pass `sieve`.
+    pub fn config_files_of(&self, container: Container<'_>, workload: &Workload<'_>, sieve: Sieve) -> Vec<&'a str> {
         let mounts = container.value["volumeMounts"].items();
         let is_mounted = |volume: &&Value| mounts.iter().any(|mount| mount["name"] == volume["name"]);
-        workload.volumes().iter().filter(is_mounted).flat_map(|volume| self.config_files_in(volume, workload)).collect()
+        workload
+            .volumes()
+            .iter()
+            .filter(is_mounted)
+            .flat_map(|volume| self.config_files_in(volume, workload, sieve))
+            .collect()
     }
 
-    pub fn config_files_in(&self, volume: &Value, workload: &Workload<'_>) -> Vec<&'a str> {
+    pub fn config_files_in(&self, volume: &Value, workload: &Workload<'_>, sieve: Sieve) -> Vec<&'a str> {
         let sources = volume["projected"]["sources"].items().iter().chain([volume]);
-        let files = sources.flat_map(|source| self.config_data(&source["configMap"], workload).entries());
-        files.map(|(_, text)| text.str()).collect()
+        sources.flat_map(|source| self.sifted(&source["configMap"], workload, sieve)).map(|(_, text)| text).collect()
+    }
+
+    /// Many pods may share one large ConfigMap, so it is sifted once.
+    fn sifted(&self, reference: &Value, workload: &Workload<'_>, sieve: Sieve) -> Vec<(&'a str, &'a str)> {
+        let entries = self.config_data(reference, workload).entries();
+        if entries.is_empty() {
+            return Vec::new();
+        }
+        let mut known = self.sifted.lock().unwrap_or_else(PoisonError::into_inner);
+        let places = known
+            .entry((entries.as_ptr().addr(), sieve as usize))
+            .or_insert_with(|| (0..entries.len()).filter(|&at| sieve(&entries[at].0, entries[at].1.str())).collect());
+        places.iter().map(|&at| (entries[at].0.as_str(), entries[at].1.str())).collect()
     }
 
     fn config_data(&self, reference: &Value, workload: &Workload<'_>) -> &'a Value {

@@ -12,12 +12,12 @@ mod images;
 mod injection;
 mod services;
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 pub use budgets::{Budget, Coverage, budget_of_each};
 use caulk_k8s::{Autoscaler, LabelIndex, Name, Scoped, Selector, Version, Workload, resource};
 use caulk_yaml::Value;
-pub use configs::{Config, data as config_data};
+pub use configs::{Config, EVERYTHING, data as config_data};
 use existing::ClusterObjects;
 pub use existing::Counterpart;
 use foldhash::HashMap;
@@ -45,6 +45,8 @@ pub struct Surroundings<'a> {
     /// By the id of a ConfigMap or Secret.
     checksums: OnceLock<Vec<configs::Checksum>>,
     has_changed_configs: OnceLock<bool>,
+    /// By the addresses of a ConfigMap's data and of a sieve, the places of the entries that pass.
+    sifted: Mutex<HashMap<(usize, usize), Vec<usize>>>,
     budget_ids: OnceLock<HashMap<usize, Option<usize>>>,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Surroundings<'a> {
             bindings: OnceLock::new(),
             checksums: OnceLock::new(),
             has_changed_configs: OnceLock::new(),
+            sifted: Mutex::default(),
             budget_ids: OnceLock::new(),
         }
     }

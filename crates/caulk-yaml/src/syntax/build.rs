@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::error::Problem;
 use super::event::{Event, Events, Failure, GAVE_UP, Token};
 use super::kubectl;
-use super::positions::{LayoutDraft, Node, NodeId, Positions, Shape, SourceEntry};
+use super::positions::{Node, NodeId, Positions, PositionsDraft, Shape, SourceEntry};
 use super::readers::{General, Simple};
 use super::scalar::Dialect;
 use super::skim::skim;
@@ -103,7 +103,7 @@ fn build_from<'a>(
         unread,
         events,
         pool,
-        positions: LayoutDraft::default(),
+        positions: PositionsDraft::default(),
         most_nodes: limits::VALUES.saturating_sub(stream.values.load(Ordering::Relaxed)),
         repeated_keys: Vec::new(),
         anchors: HashMap::default(),
@@ -125,7 +125,7 @@ struct Builder<'s, E> {
     unread: Option<Unread>,
     events: E,
     pool: &'s mut Pool,
-    positions: LayoutDraft,
+    positions: PositionsDraft,
     /// What the stream's earlier documents have left of the limit.
     most_nodes: usize,
     repeated_keys: Vec<NodeId>,

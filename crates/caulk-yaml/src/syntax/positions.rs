@@ -165,14 +165,14 @@ pub struct Positions {
 
 /// Positions that are being gathered.
 #[derive(Default)]
-pub struct LayoutDraft {
+pub struct PositionsDraft {
     pub nodes: Vec<Node>,
     pub aliases: Vec<(NodeId, Option<NodeId>)>,
     pub irregular: Vec<(NodeId, Vec<SourceEntry>)>,
     large: Vec<NodeId>,
 }
 
-impl LayoutDraft {
+impl PositionsDraft {
     /// `end` is an offset, and `size` the number of its items or entries.
     pub fn close_collection(&mut self, collection: NodeId, end: usize, size: usize) {
         const LONGEST_WALK: usize = 32;

@@ -297,7 +297,9 @@ impl<'a> Search<'_, 'a> {
     fn of_defaults(&self, rules: &Policy, alone: &Run<'_>, mut blanked: Release<'_>) -> Vec<Loss<'a>> {
         let (mut focus, mut has_lost_objects) = (Vec::new(), false);
         let input = |id: usize| alone.before.get(id).unwrap_or(&NULL);
-        let ids = blanked.present().filter(|(id, object)| *object != input(*id) && !resource::is_generated(object));
+        let bears_on_focus = |id: usize| blanked.is_in_focus(id) || plans_of(self.output.plans, id).is_empty();
+        let ids = blanked.present().filter(|(id, _)| bears_on_focus(*id));
+        let ids = ids.filter(|(id, object)| *object != input(*id) && !resource::is_generated(object));
         let values = Report::default().gather(ids.collect(), |(id, object), _| {
             let value = differences::blanked(id, input(id), object, &blanked);
             (value != *input(id)).then_some(value).map_or((id, input(id).clone(), false), |value| (id, value, true))
@@ -422,9 +424,9 @@ impl<'a> Search<'_, 'a> {
     /// The differences that some key which has had a hand in them doesn't take for stricter.
     fn unaccepted(&self, run: &Run<'_>, id: usize, states: [&Value; 3]) -> Vec<Loss<'a>> {
         let images = self.output.release().images;
-        let later = &images.replacements[self.floor.images.replacements.len().min(images.replacements.len())..];
+        let first_later = self.floor.images.replacements.entries.len();
         let is_same_text = |wanted: &str, found: &str| {
-            images.may_have_rewritten(wanted, found) && later.iter().all(|entry| entry.apply(wanted).is_none())
+            images.may_have_rewritten(wanted, found) && images.replacements.apply(wanted, first_later, drop) == wanted
         };
         let between = |states| differences::between(id, states, &run.release, &is_same_text);
         let all = between(states);

@@ -3,7 +3,7 @@
 mod outcomes;
 mod places;
 
-use caulk_k8s::{Image, Violation, resource};
+use caulk_k8s::{Image, Violation, program_name, resource};
 use caulk_yaml::{Value, words};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -237,33 +237,35 @@ fn report_collisions(release: &Release<'_>, report: &mut Report) {
 }
 
 fn report_unmatched(release: &Release<'_>, report: &mut Report) {
-    let images = release.images;
-    let mut current: Vec<String> =
-        in_use(release).into_iter().filter(|used| used.is_pulled).map(|used| used.image).collect();
-    let mut earlier_results: Vec<Image> = current.iter().filter_map(|image| image.parse().ok()).collect();
-    earlier_results.extend(earlier_results.clone().iter().flat_map(|image| images.mirrors.origins_of(image)));
-
-    for (at, entry) in images.replacements.iter().enumerate() {
-        let mut is_used = false;
-        for image in &mut current {
-            if let Some(replaced) = entry.apply(image) {
-                (*image, is_used) = (replaced, true);
-            }
+    /// Each takes a look at every image.
+    const MOST_SEARCHES: usize = 20;
+    let Images { replacements, mirrors, .. } = release.images;
+    let written: Vec<_> = in_use(release).into_iter().filter(|used| used.is_pulled).map(|used| used.image).collect();
+    let mut is_used = vec![false; replacements.entries.len()];
+    let current: Vec<_> = written.iter().map(|image| replacements.apply(image, 0, |at| is_used[at] = true)).collect();
+    let mut earlier_results: HashMap<String, Vec<Image>> = HashMap::default();
+    for image in written.iter().filter_map(|image| image.parse::<Image>().ok()) {
+        let alike = earlier_results.entry(program_name(image.name()).into()).or_default();
+        alike.extend(mirrors.origins_of(&image));
+        alike.push(image);
+    }
+    let mut searches = 0;
+    for (at, entry) in replacements.entries.iter().enumerate().filter(|(at, _)| !is_used[*at]) {
+        let has_made_one = |images: &Vec<Image>| images.iter().any(|image| replacements.may_have_made(at, image));
+        let mut is_done = earlier_results.get(entry.program_name()).is_some_and(has_made_one);
+        let mut near = Vec::new();
+        if searches < MOST_SEARCHES {
+            searches += 1;
+            near = words::nearest(entry.name.text(), current.iter().map(String::as_str));
         }
-        if !is_used {
-            let is_done =
-                earlier_results.iter().any(|image| entry.may_have_made(image, &images.replacements[at + 1..]));
-            let message = format!("{} matches no image: it is for `{}`", entry.label, entry.name.text());
-            let near = words::nearest(entry.name.text(), current.iter().map(String::as_str))
-                .into_iter()
-                .take(3)
-                .map(String::from);
-            let need = Need::optional_if(entry.optional || is_done);
-            let finding = unmatched::finding(need, Id::TargetUnmatched, message, near);
-            let help = "write the name just as the chart does, or set `optional: true`";
-            let finding = if finding.severity == Severity::Error { finding.help(help) } else { finding };
-            report.add(finding.located(entry.location.clone()));
-        }
+        is_done |= !is_done && !entry.optional && earlier_results.values().any(has_made_one);
+        let message = format!("{} matches no image: it is for `{}`", entry.label, entry.name.text());
+        let near = near.into_iter().take(3).map(String::from);
+        let finding =
+            unmatched::finding(Need::optional_if(entry.optional || is_done), Id::TargetUnmatched, message, near);
+        let help = "write the name just as the chart does, or set `optional: true`";
+        let finding = if finding.severity == Severity::Error { finding.help(help) } else { finding };
+        report.add(finding.located(entry.location.clone()));
     }
 }
 

@@ -4,7 +4,7 @@ use caulk_k8s::{Container, Workload, resource};
 use caulk_yaml::Value;
 
 use crate::checks::program;
-use crate::surroundings::Surroundings;
+use crate::surroundings::{EVERYTHING, Surroundings};
 
 /// Why the port may stay closed in a healthy pod, or why connecting to it may do harm.
 pub fn about(
@@ -69,9 +69,9 @@ fn lists_unready_pods(service: &Value) -> bool {
 
 /// Whether `name` stands as a word of its own in the container's arguments, variables or files.
 fn mentions(container: Container<'_>, name: &str, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> bool {
-    let variables = surroundings.variables_of(container, workload).into_iter().map(|(_, value)| value);
+    let variables = surroundings.variables_of(container, workload, EVERYTHING).into_iter().map(|(_, value)| value);
     // An init container may write the program's files from those of any volume.
-    let files = workload.volumes().iter().flat_map(|volume| surroundings.config_files_in(volume, workload));
+    let files = workload.volumes().iter().flat_map(|volume| surroundings.config_files_in(volume, workload, EVERYTHING));
     let mut texts = container.words().chain(variables).chain(files);
     texts.any(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word == name))
 }
