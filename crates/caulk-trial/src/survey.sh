@@ -18,4 +18,4 @@ for table in tcp tcp6 udp udp6; do
     case $state in 0A | 07) echo "port ${local#*:}" ;; esac
   done </proc/net/$table
 done
-echo done
+echo 'done'
