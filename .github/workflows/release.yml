@@ -40,8 +40,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {target: x86_64-unknown-linux-musl, runner: ubuntu-24.04}
-          - {target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm}
+          # Static, as in the image, so that one file runs on any Linux. `scripts/bench` measures this build.
+          - {target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04, rustflags: -C target-feature=+crt-static}
+          - {target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm, rustflags: -C target-feature=+crt-static}
           - {target: x86_64-apple-darwin, runner: macos-15-intel}
           - {target: aarch64-apple-darwin, runner: macos-15}
           # Without a static C runtime, users would have to install Microsoft's.
@@ -55,12 +56,6 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
-      - name: Install a C compiler for musl
-        if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update
-          sudo apt-get install --yes musl-tools
-          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: cargo install --locked --path . --target "$TARGET" --root built
       - name: Mend the quick start
         run: |

@@ -31,9 +31,13 @@ fn building(mut command: Command, name: &str) -> Command {
 fn cargo_installs_from_an_archive_and_from_git() {
     let home = home_with_repository();
     let script = format!(
-        "(cd caulk.git && cargo package --quiet --locked --no-verify --target-dir ../package)
-         tar -xzf package/package/caulk-*.crate
-         cargo install --quiet --locked --debug --root from-archive --path caulk-[0-9]*
+        "(cd caulk.git && cargo package --quiet --locked --workspace --no-verify --target-dir ../package)
+         for archive in package/package/caulk-*.crate; do tar -xzf \"$archive\"; done
+         # No registry has the other crates yet, so their archives stand in for it.
+         mkdir .cargo
+         for crate in caulk-[a-z]*; do echo \"patch.crates-io.${{crate%-*}}.path = '$crate'\"; done > .cargo/config.toml
+         (cd caulk-[0-9]* && cargo install --quiet --debug --locked --root ../from-archive --path .)
+         rm -r .cargo
          cargo install --quiet --locked --debug --root from-git --git \"file://$PWD/caulk.git\"
          from-archive/bin/caulk {MAIN_JOB}
          from-git/bin/caulk {MAIN_JOB}"
