@@ -3,6 +3,7 @@ kind: Policy
 spec:
   lock: caulk.lock
   mark: true
+  waivable: [hostPathVolumes]
   rules:
     - name: the floor
       locked: true

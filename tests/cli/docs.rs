@@ -23,16 +23,12 @@ fn the_schema_file_is_current() {
 
 #[test]
 fn the_list_of_findings_is_current() {
-    let mut page = "# Findings\n\n`caulk explain ID` prints the same text. Ids are permanent. A rule's `ignore` accepts warnings and notes, but no\nerrors.\n".to_owned();
+    let mut page = "# Findings\n\n`caulk explain ID` says why each matters, and what to do. Ids are permanent. A rule's `ignore` accepts warnings and\nnotes, but no errors.\n\n| Id | Meaning |\n|---|---|\n".to_owned();
     let index = run(&mut caulk(&["explain"]), "").ok();
     for id in index.lines().filter(|line| !line.starts_with(' ')).filter_map(|line| line.split(' ').next()) {
         let text = run(&mut caulk(&["explain", id]), "").ok();
-        let paragraphs: Vec<_> = text.trim().split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect();
-        let title = paragraphs[0].split_once(": ").unwrap().1;
-        let wrap = |text: &str| {
-            textwrap::fill(text, textwrap::Options::new(120).word_splitter(textwrap::WordSplitter::NoHyphenation))
-        };
-        page += &format!("\n## {id}\n\n{}\n\n{}\n", wrap(&format!("{title}. {}", paragraphs[1])), wrap(&paragraphs[2]));
+        let heading = text.trim().split("\n\n").next().unwrap().replace('\n', " ");
+        page += &format!("| `{id}` | {} |\n", heading.split_once(": ").unwrap().1);
     }
     is_current("docs/findings.md", &page);
 }
