@@ -215,6 +215,46 @@ fn a_new_name_or_label_cannot_take_a_workload_out_of_the_floor() {
 }
 
 #[test]
+fn a_new_name_cannot_take_a_container_out_of_the_floor() {
+    let rename = patch("web", "[{op: replace, path: /spec/template/spec/containers/0/name, value: app}]");
+    for keys in [
+        "containers: [main]\n  extraArgs: [--tls]".to_owned(),
+        format!("podTemplate: {}", container("imagePullPolicy: Always")),
+    ] {
+        let floor = format!("rules:\n- target: {{name: web}}\n  locked: true\n  optional: true\n  {keys}");
+        is_refused(&floor, &rename, "another name");
+        under(&floor, &rule("podTemplate: {spec: {containers: [{name: more, image: more}]}}"), &[]).0.ok();
+    }
+}
+
+#[test]
+fn the_floors_objects_and_namespace_go_on_covering_its_workloads() {
+    let deny =
+        "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}";
+    let floor = format!(
+        "rules:\n- name: pool\n  locked: true\n  tolerations: [key: pool]\nnamespace: shop\nextraObjects: [{deny}]"
+    );
+    is_refused(&floor, &patch("deny", "spec: {podSelector: {matchLabels: {app: none}}}"), "spec.podSelector");
+    for name in ["deny", "web"] {
+        let move_to = |namespace| patch(name, &format!("[{{op: add, path: /metadata/namespace, value: {namespace}}}]"));
+        is_refused(&floor, &move_to("other"), "`metadata.namespace` is other");
+        under(&floor, &move_to("shop"), &[]).0.ok();
+    }
+}
+
+#[test]
+fn a_breach_names_the_locked_rule_or_the_setting_that_is_at_stake() {
+    let floor = "rules:\n- {locked: true, podSecurity: {runAsUser: 1000}, podDisruptionBudget: true}\n\
+                 - {locked: true, tolerations: [key: pool]}\nmark: true";
+    for (overlay, line) in
+        [(rule("replicas: 1"), 5), (pod_patch("web", "{spec: {hostPID: true}}"), 5), ("mark: false".into(), 7)]
+    {
+        let report = under(floor, &overlay, &[]).1;
+        assert_eq!(findings(&report, "locked-rule")[0]["related"]["line"], line, "{overlay}");
+    }
+}
+
+#[test]
 fn a_later_file_cannot_hide_the_pods_or_age_the_cluster() {
     for overlay in ["workloadKinds: [{group: apps, kind: Deployment, podTemplate: /status}]", "kubeVersion: '1.18'"] {
         let (ran, _) = under(FLOOR, overlay, &[]);
@@ -258,8 +298,15 @@ fn waivable_limits_the_waivers_of_later_files_alone() {
     let waiver = |control| format!("waivers: [{{target: {{name: agent}}, controls: [{control}], reason: r}}]");
     let floor = format!("{FLOOR}\nwaivable: [hostPathVolumes]\n{}", waiver("capabilities"));
     under(&floor, &waiver("hostPathVolumes"), &[]).0.ok();
-    is_refused(&floor, &waiver("privileged"), "waives `privileged`");
-    is_refused(&floor.replace("[hostPathVolumes]", "[]"), &waiver("hostPathVolumes"), "isn't `waivable`");
+    for (floor, control) in
+        [(floor.clone(), "privileged"), (floor.replace("[hostPathVolumes]", "[]"), "hostPathVolumes")]
+    {
+        let (ran, report) = under(&floor, &waiver(control), &[]);
+        let error = findings(&report, "locked-rule")[0];
+        let saying = format!("waives `{control}`, which isn't `waivable`");
+        assert!(ran.status == 1 && error["message"].as_str().unwrap().contains(&saying), "{error}");
+        assert_eq!(error["related"], json!({"file": "floor.yaml", "line": 19}));
+    }
     under("waivable: []", "{}", &[]).0.fails(2, "locked: true");
 }
 

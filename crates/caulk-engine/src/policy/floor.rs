@@ -2,7 +2,8 @@
 
 use caulk_k8s::pod_security::Control;
 use caulk_k8s::{Cluster, Kinds};
-use caulk_yaml::{Location, map};
+use caulk_yaml::{Location, Text, map};
+use foldhash::HashMap;
 
 use super::{NamedLock, Policy};
 use crate::checks::quotas::Quota;
@@ -16,11 +17,14 @@ pub struct Floor {
     /// That of its last locked rule.
     pub scope: Scope,
     pub cluster: Cluster,
+    /// Whether a file states the namespace, and not only a flag.
+    pub holds_namespace: bool,
     pub images: Images,
     pub named_lock: Option<NamedLock>,
     pub quotas: Vec<Quota>,
     kinds: Kinds,
     marks: bool,
+    places: HashMap<Text, Location>,
     /// `None` for all.
     waivable: Option<Vec<Control>>,
 }
@@ -36,6 +40,10 @@ impl Floor {
     pub fn file(&self) -> FileNumber {
         self.scope.file
     }
+
+    fn place_of(&self, key: &str) -> Option<Location> {
+        self.places.get(key).cloned().or_else(|| self.scope.place_of("locked"))
+    }
 }
 
 impl Policy {
@@ -48,6 +56,8 @@ impl Policy {
         self.floors.push(Floor {
             scope: scope.clone(),
             cluster: self.cluster.clone(),
+            holds_namespace: self.cluster.namespace.is_some(),
+            places: self.places.clone(),
             images: self.images.clone(),
             named_lock: self.named_lock.clone(),
             quotas: self.quotas.clone(),
@@ -87,14 +97,16 @@ impl Policy {
         ];
         let mut errors = Vec::new();
         for (key, verb, _) in weakened.into_iter().filter(|(.., is_weakened)| *is_weakened) {
-            let error = breach(&format!("{verb} the `{key}` of"), self.places.get(key).cloned(), &floor.scope, "");
+            let error = breach(&format!("{verb} the `{key}` beside"), self.places.get(key).cloned(), &floor.scope, "");
+            let error = error.related_to(floor.place_of(key));
             errors.push(error.help("take that out, or change it in the locked rule's own file"));
         }
         let Some(waivable) = &floor.waivable else { return errors };
         for waiver in self.waivers.iter().filter(|waiver| waiver.scope.file > floor.file()) {
             if let Some(control) = waiver.controls.iter().find(|control| !waivable.contains(control)) {
                 let deed = format!("waives `{}`, which isn't `waivable` under", control.name());
-                let error = breach(&deed, waiver.scope.location.clone(), &floor.scope, "");
+                let error = breach(&deed, waiver.scope.location.clone(), &floor.scope, "")
+                    .related_to(floor.place_of("waivable"));
                 errors.push(error.help("ask for the waiver in the locked rule's own file"));
             }
         }

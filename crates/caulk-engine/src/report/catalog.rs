@@ -126,7 +126,7 @@ catalog! {
 
     LockedRule "locked-rule" Input kept "A later file gets round a locked rule"
     "A locked rule is a floor. What it would write must be in the output. Later files may tighten it and add to it, but not weaken it by any key or patch, or ignore its findings."
-    "take that out, or ask for an exception in the locked rule's own file; for a Pod Security control, write a waiver";
+    "take that out, or ask for an exception in the locked rule's own file; for a Pod Security control that it lets you waive, write a waiver";
 
     WaiverUsed "waiver-used" Input kept "A waiver accepts what a pod does"
     "caulk fills nothing for the controls that a waiver names, and doesn't hold the pod to them. The rest is hardened and enforced."

@@ -88,6 +88,15 @@ impl Scope {
         }
     }
 
+    /// In `containers`, or in a fragment of a pod.
+    pub fn names_container(&self, name: &str) -> bool {
+        let lists = |value: &Value| {
+            let mut items = caulk_k8s::Role::ALL.iter().flat_map(|role| value[role.list()].items());
+            items.any(|item| item["name"].or(item).str() == name)
+        };
+        lists(&self.written) || self.written.entries().iter().any(|(_, key)| lists(&key["spec"]))
+    }
+
     pub fn matches(&self, object: Matchable<'_>) -> bool {
         self.target.as_ref().is_none_or(|target| target.matches(object))
             && !self.exclude.iter().any(|target| target.matches(object))

@@ -77,7 +77,10 @@ impl<'a> Walk<'a> {
         }
         let model = wanted.or(before);
         match merge_keys::of(self.kind, parent, field).filter(|key| key.field().is_some()) {
-            _ if model.is_map() && model.has_children() && (wanted.is_set() || !self.path.is_empty()) => {
+            _ if model.is_map()
+                && (model.has_children() || before.has_children())
+                && (wanted.is_set() || !self.path.is_empty()) =>
+            {
                 let removed = before.entries().iter().filter(|(key, _)| wanted[key].is_null());
                 for (key, _) in wanted.entries().iter().filter(|(_, value)| value.is_set()).chain(removed) {
                     self.path.push(Hop::Field(key));

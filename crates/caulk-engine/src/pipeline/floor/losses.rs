@@ -140,6 +140,8 @@ impl<'a> Search<'_, 'a> {
         for plan in &alone.plans {
             losses.extend(self.of_settings(plan, plans_of(output.plans, plan.workload.id)));
         }
+        let held = alone.plans.iter().filter(|_| floor.holds_namespace).map(|plan| plan.workload.id);
+        losses.extend(held.filter_map(|id| self.moved(&alone, id)));
         losses.extend(self.out_of_reach(&alone));
         losses.extend(
             output
@@ -177,6 +179,9 @@ impl<'a> Search<'_, 'a> {
         let id = plan.workload.id;
         let asks = || plan.settings.keys().iter().any(|key| key.declaration().is_some());
         match later.iter().find(|later| later.workload.template_path == plan.workload.template_path) {
+            Some(later) if renames_a_named_container(plan, later) => {
+                vec![Loss::new(id, "", &["container"], What::Escapes)]
+            }
             Some(later) => self.weakened(id, &plan.settings, &later.settings, &later.container_names()),
             None if self.output.object(id).is_set() && asks() => vec![Loss::new(id, "", &["pods"], What::Escapes)],
             None => Vec::new(),
@@ -364,6 +369,15 @@ impl<'a> Search<'_, 'a> {
         Report::default().gather(touched, of_object).into_iter().flatten().collect()
     }
 
+    fn moved(&self, run: &Run<'_>, id: usize) -> Option<Loss<'a>> {
+        let states = [&run.release.objects[id].value, self.output.object(id)];
+        let [wanted, found] = states.map(|state| Value::from(self.output.release().cluster.namespace_of(state)));
+        let trail = ["metadata", "namespace"];
+        let difference = Difference { path: Path::of(&trail), trail: trail.map(Text::from).into(), wanted, found };
+        (states.iter().all(|state| state.is_set()) && difference.wanted != difference.found)
+            .then(|| Loss::new(id, "", &trail, What::Differs(difference)))
+    }
+
     /// An addition can weaken a NetworkPolicy or a Role as a removal does, so only metadata, data and pods may grow.
     fn of_extra(&self, run: &Run<'_>, id: usize) -> Vec<Loss<'a>> {
         let (wanted, found) = (&run.release.objects[id].value, self.output.object(id));
@@ -375,7 +389,7 @@ impl<'a> Search<'_, 'a> {
         let may_grow =
             run.release.kinds.of(wanted).is_some() || matches!(resource::kind(wanted), "ConfigMap" | "Secret");
         let before = if may_grow { Value::Null } else { found.without("metadata") };
-        self.unaccepted(run, id, [&before, wanted, found])
+        self.moved(run, id).map_or_else(|| self.unaccepted(run, id, [&before, wanted, found]), |loss| vec![loss])
     }
 
     /// Its name and what its host keeps in it may differ. The rest is compared field by field, and each as a whole.
@@ -464,4 +478,11 @@ impl<'a> Search<'_, 'a> {
             None => accepts(&Settings::resolve(run.policy.rules.iter().collect(), run.release.cluster.version())),
         }
     }
+}
+
+/// Removing a container and adding another can't be told from renaming it.
+fn renames_a_named_container(floor: &Plan<'_>, later: &Plan<'_>) -> bool {
+    let [old, new] = [floor, later].map(|plan| HashSet::from_iter(plan.container_names()));
+    let is_named = |name: &&str| floor.settings.rules.iter().any(|rule| rule.scope.names_container(name));
+    !new.is_subset(&old) && old.difference(&new).any(is_named)
 }

@@ -10,7 +10,7 @@ use crate::pipeline::matching::{self, plans_of};
 use crate::pipeline::patching;
 use crate::policy::{Floor, Policy, breach};
 use crate::report::Finding;
-use crate::rules::{Relaxation, Rule};
+use crate::rules::{Effect, Relaxation, Rule, WrittenKey};
 
 /// `losses` are those of one object, and `locked` has the floor's locked rules.
 pub fn errors(losses: &[Loss<'_>], floor: &Floor, locked: &Policy, output: &Output<'_>) -> Vec<Finding> {
@@ -61,7 +61,20 @@ pub fn errors(losses: &[Loss<'_>], floor: &Floor, locked: &Policy, output: &Outp
         _ => Path::of(&["metadata"]),
     };
     let place = likeliest_cause(shown[0], &path, floor, output);
-    let error = breach("gets round", place, rule_of(shown[0].key), &format!(": {}", words::list(clauses, 4)));
+    let is_at_stake = |key: WrittenKey| match &shown[0].what {
+        What::Violates(finding) => key.declaration.shortfalls.contains(&finding.id),
+        What::Differs(difference) if difference.path.is_empty() && shown[0].key.is_empty() => {
+            key.declaration.effect == Effect::MakesObjects
+        }
+        _ => key.name == shown[0].key,
+    };
+    let rule = matching.iter().rfind(|rule| rule.keys.written().any(is_at_stake));
+    let error = breach(
+        "gets round",
+        place,
+        rule.map_or(rule_of(""), |rule| &rule.scope),
+        &format!(": {}", words::list(clauses, 4)),
+    );
     vec![error.about(id, object, path)]
 }
 
@@ -70,11 +83,16 @@ fn clause(loss: &Loss<'_>, object: &Value, output: &Output<'_>) -> String {
         What::Differs(difference) => difference,
         What::Violates(finding) => return finding.message.to_string(),
         _ if loss.trail == ["quota"] => return "its quota no longer applies to it".into(),
+        _ if loss.trail == ["container"] => return "a container that the rule names has another name".into(),
         _ => return "the rule no longer applies to it".into(),
     };
     let Difference { path, trail, wanted, found } = difference;
     let mut pods = plans_of(output.plans, loss.object).iter();
     let place = match pods.find_map(|plan| plan.workload.container_at(path)) {
+        // The trail has an item's name, where the path has its number.
+        Some((container, rest)) if !rest.is_empty() && trail.len() == path.steps().len() => {
+            format!("`{}` of {container}", trail[trail.len().saturating_sub(rest.steps().len())..].join("."))
+        }
         Some((container, rest)) if !rest.is_empty() => format!("`{rest}` of {container}"),
         _ if trail.is_empty() => "the object".into(),
         _ if path.is_empty() && trail.len() == 1 => format!("its {}", trail[0]),
