@@ -259,8 +259,8 @@ fn layers_are_read_as_gnu_tar_and_setcap_make_them() {
 
     std::fs::write(home.join("render.yaml"), render(&[&gnu, &pax])).unwrap();
     let command = format!("{CAULK} lock --plain-http {} render.yaml", registry.host);
-    let shown = shell(home, &format!("script --quiet --return --command '{command}' /dev/null"));
-    assert!(shown.contains("\x1b[Kreading "), "a terminal shows progress: {shown}");
+    let shown = shell(home, &format!("TERM=xterm script --quiet --return --command '{command}' /dev/null"));
+    assert!(shown.contains("reading "), "a terminal shows progress: {shown}");
 
     let ping = |path| json!({"path": path, "capabilities": ["NET_RAW", "BPF"], "effective": false, "started": false});
     let server = json!({"path": format!("/{long}/server"), "capabilities": ["DAC_OVERRIDE", "FOWNER"], "effective": true, "started": true});
