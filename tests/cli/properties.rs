@@ -1,8 +1,6 @@
 //! The promises, over generated releases and policies.
 
-use crate::common::generated::{
-    Case, {self},
-};
+use crate::common::generated::{self, Case};
 use crate::common::{loses_nothing, objects, stream};
 
 /// Whether caulk passes the case and changes something, or else which promise it breaks.

@@ -11,9 +11,7 @@ use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::common::image::{
-    Image, accounts, layer, locked, render, {self},
-};
+use crate::common::image::{self, Image, accounts, layer, locked, render};
 use crate::common::server::Process;
 use crate::common::stub::{Reply, Stub};
 use crate::common::{CAULK, eventually, folder, read, run};
@@ -260,7 +258,7 @@ fn layers_are_read_as_gnu_tar_and_setcap_make_them() {
     std::fs::write(home.join("render.yaml"), render(&[&gnu, &pax])).unwrap();
     let command = format!("{CAULK} lock --plain-http {} render.yaml", registry.host);
     let shown = shell(home, &format!("TERM=xterm script --quiet --return --command '{command}' /dev/null"));
-    assert!(shown.contains("reading "), "a terminal shows progress: {shown}");
+    assert!(shown.contains("reading ") && shown.contains("\r\x1b[2K"), "a terminal shows progress: {shown}");
 
     let ping = |path| json!({"path": path, "capabilities": ["NET_RAW", "BPF"], "effective": false, "started": false});
     let server = json!({"path": format!("/{long}/server"), "capabilities": ["DAC_OVERRIDE", "FOWNER"], "effective": true, "started": true});

@@ -6,9 +6,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::cluster::Cluster;
-use crate::common::generated::{
-    Case, {self},
-};
+use crate::common::generated::{self, Case};
 use crate::common::{Ran, caulk, folder, objects, run, stream};
 use crate::tools::Era;
 use crate::validity::refusal;

@@ -3,9 +3,7 @@
 use serde_json::json;
 
 use super::Scene;
-use crate::common::image::{
-    Image, accounts, digest, render, {self},
-};
+use crate::common::image::{self, Image, accounts, digest, render};
 use crate::common::run;
 use crate::common::stub::{Reply, Request};
 

@@ -9,9 +9,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::image::{
-    render, {self},
-};
+use crate::common::image::{self, render};
 use crate::common::stub::Stub;
 use crate::common::{Ran, folder, read, run};
 
