@@ -16,6 +16,7 @@ use super::misuse::{called_command, misuse};
 
 const EXAMPLES: &str = "\
 Examples:
+    caulk harden web ./chart --context kind-test      find and rehearse a policy
   helm template web ./chart | caulk diff            see what would change
   helm template web ./chart | caulk init - > p.yaml start a policy
   helm template web ./chart | caulk -c p.yaml       mend a render
@@ -92,7 +93,7 @@ impl Args {
                 configs
             }
             #[cfg(feature = "registry")]
-            Some(Command::Lock { configs, .. }) => configs,
+            Some(Command::Lock { configs, .. } | Command::Harden { configs, .. }) => configs,
             Some(Command::Try { configs, .. }) => configs,
             #[cfg(feature = "serve")]
             Some(Command::Serve { configs, .. }) => configs,
@@ -174,6 +175,19 @@ impl Options {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find a policy for a chart, and rehearse the release with it on a test cluster
+    #[cfg(feature = "registry")]
+    #[command(after_help = "Example:\n  caulk harden shop ./chart --context kind-test -- -f values.yaml")]
+    Harden {
+        #[command(flatten)]
+        configs: Configs,
+        #[command(flatten)]
+        flags: super::trials::HardenFlags,
+    },
+    /// What Helm calls in a rehearsal
+    #[cfg(feature = "registry")]
+    #[command(name = caulk_trial::rehearsal::post_render::COMMAND, hide = true)]
+    RehearsalFilter { cue: PathBuf },
     /// Judge manifests as they stand, and change nothing
     #[command(
         after_help = "Examples:\n  helm template web ./chart | caulk check\n  caulk check -c policy.yaml --format sarif manifests/"
@@ -237,13 +251,13 @@ pub enum Command {
     },
     /// Find the tightest settings that work, by running pods on a test cluster
     #[command(
-        after_help = "Example:\n  caulk try --context kind-test -n shop -c policy.yaml render.yaml > proven.yaml"
+        after_help = "Example:\n  caulk try --context kind-test -n shop -c policy.yaml render.yaml \\\n    --output proven.yaml"
     )]
     Try {
         #[command(flatten)]
         configs: Configs,
         #[command(flatten)]
-        flags: super::trial::TryFlags,
+        flags: super::trials::TryFlags,
     },
     /// Say why a finding matters and how to fix it
     Explain {
@@ -311,7 +325,10 @@ pub struct Server {
 pub fn stray(words: &[OsString]) -> Error {
     let word = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
     let command = Args::command();
-    let help = match words::closest(&word, command.get_subcommands().map(clap::Command::get_name)) {
+    let help = match words::closest(
+        &word,
+        command.get_subcommands().filter(|it| !it.is_hide_set()).map(clap::Command::get_name),
+    ) {
         Some(name) if !word.contains(['.', '/']) => format!("did you mean `caulk {name}`?"),
         _ => format!("for a policy, write `--config={word}`; manifests go on standard input"),
     };

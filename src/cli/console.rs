@@ -134,6 +134,13 @@ pub fn fail(options: &Options, error: Error) -> Status {
     Status::Refused
 }
 
+/// For errors that were found before any work was begun.
+pub fn fail_with(errors: &Report, options: &Options) -> Result<Status, Error> {
+    save(errors, options)?;
+    show(errors, options, Status::Findings);
+    Ok(Status::Findings)
+}
+
 pub fn keyboard() -> Option<File> {
     open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" })
 }

@@ -35,9 +35,7 @@ pub fn run(options: &Options, paths: &[PathBuf]) -> Result<Status, Error> {
     }
 
     // A workload that falls short even if no image needs root asks for too much, and gets an exemption.
-    let mut hopeful = Policy::default();
-    hopeful.cluster = starter.cluster.clone();
-    hopeful.add_source(&Source::new("init", HOPEFUL), Path::new(""))?;
+    let hopeful = hopeful(starter.cluster.clone())?;
     let best = input.filter(&hopeful, Listing::Findings);
     let (mut exemptions, mut unhardened) = (Vec::new(), Vec::new());
     for (workload, at_best) in run.release.workloads().iter().zip(best.release.workloads()) {
@@ -68,7 +66,32 @@ fn offer_of_kinds(run: &Run<'_>) -> String {
 }
 
 /// Takes every image for one that needs no root.
-const HOPEFUL: &str = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [podSecurity: {assumeNonRoot: true}]}}";
+pub fn hopeful(cluster: Cluster) -> Result<Policy, Error> {
+    const TEXT: &str = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [podSecurity: {assumeNonRoot: true}]}}";
+    let mut policy = Policy::default();
+    policy.cluster = cluster;
+    policy.add_source(&Source::new("init", TEXT), Path::new("")).map(|()| policy)
+}
+
+/// The rules for the workloads that need privileges even under the [`hopeful`] policy of `run`.
+#[cfg(feature = "registry")]
+pub fn exemptions_from_baseline(run: &Run<'_>) -> Vec<String> {
+    let mut workloads = run.release.workloads();
+    workloads.retain(|it| !it.borrows_template() && level_of(it, run.release.cluster.version()).is_none());
+    let mut exemptions: Vec<_> = workloads.iter().filter_map(|workload| exemption(workload, run)).collect();
+    exemptions.dedup();
+    exemptions
+}
+
+fn setting(key: &str, value: Option<String>) -> String {
+    value.map(|value| format!("  {key}: {}\n", caulk_yaml::inline(&value.into()))).unwrap_or_default()
+}
+
+/// The lines of `spec` for what the flags say of the cluster.
+pub fn cluster_settings(cluster: &Cluster) -> String {
+    setting("kubeVersion", cluster.stated_version.map(|version| version.to_string()))
+        + &setting("namespace", cluster.namespace.clone().map(String::from))
+}
 
 struct Starter {
     cluster: Cluster,
@@ -78,11 +101,7 @@ struct Starter {
 impl Starter {
     /// The policy up to its exemptions. `unhardened` are the workloads that miss the level, and have none.
     fn text(&self, unhardened: &[Resource]) -> String {
-        let setting = |key: &str, value: Option<String>| {
-            value.map(|value| format!("  {key}: {}\n", caulk_yaml::inline(&value.into()))).unwrap_or_default()
-        };
-        let version = setting("kubeVersion", self.cluster.stated_version.map(|version| version.to_string()));
-        let namespace = setting("namespace", self.cluster.namespace.clone().map(String::from));
+        let cluster = cluster_settings(&self.cluster);
         let mut lock = setting("lock", self.lock.clone());
         if self.lock.is_some() {
             lock += &(comment(2, "The lock's facts hold for one digest, so pods must get just that.")
@@ -97,7 +116,7 @@ kind: Policy
 metadata:
   name: policy
 spec:
-{version}{namespace}{lock}  rules:
+{cluster}{lock}  rules:
     - name: every workload
       podSecurity:
         level: restricted
@@ -186,11 +205,5 @@ fn has_namesake(workload: &Workload<'_>, run: &Run<'_>) -> bool {
 }
 
 fn comment(column: usize, text: &str) -> String {
-    const WIDTH: usize = 80;
-    let lead = format!("{:column$}# ", "");
-    let options = textwrap::Options::new(WIDTH).initial_indent(&lead).subsequent_indent(&lead);
-    textwrap::fill(
-        &words::printable(text),
-        options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false),
-    ) + "\n"
+    textwrap::indent(&caulk_trial::comment(column, "", text), &" ".repeat(column))
 }

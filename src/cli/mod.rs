@@ -15,10 +15,11 @@ mod installation;
 mod lock;
 mod misuse;
 mod report_file;
+mod saving;
 #[cfg(feature = "serve")]
 mod serve;
 mod table;
-mod trial;
+mod trials;
 
 use std::process::ExitCode;
 
@@ -47,7 +48,11 @@ pub fn main() -> ExitCode {
         Some(Command::Init { paths }) => init::run(&options, &paths),
         #[cfg(feature = "registry")]
         Some(Command::Lock { flags, .. }) => lock::run(&options, &flags),
-        Some(Command::Try { flags, .. }) => trial::run(&options, &flags),
+        Some(Command::Try { flags, .. }) => trials::try_pods::run(&options, &flags),
+        #[cfg(feature = "registry")]
+        Some(Command::Harden { flags, .. }) => trials::harden::run(&options, &flags),
+        #[cfg(feature = "registry")]
+        Some(Command::RehearsalFilter { cue }) => trials::harden::post_render(&cue),
         Some(Command::Explain { id }) => explain::run(id.as_deref()),
         Some(Command::Schema) => print(&format!("{:#}\n", schema::schema())),
         Some(Command::Completions { shell }) => completions(shell),

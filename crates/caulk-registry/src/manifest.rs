@@ -58,6 +58,24 @@ pub struct ImageConfig {
     pub working_dir: Option<String>,
     pub exposed_ports: Option<BTreeMap<String, IgnoredAny>>,
     pub volumes: Option<BTreeMap<String, IgnoredAny>>,
+    pub healthcheck: Option<Healthcheck>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Healthcheck {
+    test: Option<Vec<String>>,
+}
+
+impl Healthcheck {
+    /// Empty where it only takes back that of its base.
+    pub fn command(&self) -> Vec<String> {
+        match self.test.as_deref().unwrap_or_default() {
+            [form, words @ ..] if form == "CMD" => words.into(),
+            [form, script] if form == "CMD-SHELL" => vec!["/bin/sh".into(), "-c".into(), script.clone()],
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Deserialize)]

@@ -1,255 +1,366 @@
 //! Runs the pods that the search asks for, on a real cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use caulk_yaml::{Path, Value, words};
+use caulk_yaml::{Path, Value, parallel, words};
 
-use crate::cluster::TestCluster;
-use crate::kubectl::TrialError;
-use crate::look::{LOOK, SURVEY};
+use crate::cluster::{Claim, Namespace};
+use crate::disks::Disk;
+use crate::error::TrialError;
+use crate::inspector::Inspector;
+use crate::observe::status::PodState;
+use crate::observe::{Baseline, MOST_RESTARTS, Timing, Watch, probes, status};
+use crate::proposal::Verdict;
 use crate::render::Render;
-use crate::scratch::{Content, ImagePath};
-use crate::search::{Lab, Observation, PodFailure, Survey};
+use crate::scratch::ImagePath;
+use crate::search::{self, Cause, Conclusion, History, Lab, Observation, PodFailure, Survey};
 use crate::secrets::Secrets;
-use crate::settings::Settings;
-use crate::subject::Subject;
-use crate::watch::{Symptom, Timing, Watch};
-use crate::{clues, look, pod, rule, status};
+use crate::settings::{Grade, Settings};
+use crate::subject::{Judge, Subject};
+use crate::{disks, pod, rule};
 
-/// A pod has had its turn.
+/// A pod, or a step of a rehearsal, has had its turn.
 pub struct Turn<'a> {
-    pub subject: &'a Subject,
-    /// What it was given.
-    pub pod: String,
+    /// The workload's, or the release's.
+    pub name: &'a str,
+    pub what: String,
     pub result: String,
     pub is_good: bool,
 }
 
+/// What the user says of how to try.
+#[derive(Clone)]
+pub struct Terms {
+    pub timing: Timing,
+    /// Whether there is no old data.
+    pub has_new_volumes: bool,
+    /// For preparing volumes, before the pod's own images.
+    pub shell_image: Option<String>,
+}
+
 /// What the trials of all workloads share.
 pub struct Trials<'a> {
-    pub cluster: &'a TestCluster,
+    pub namespace: &'a Namespace<'a>,
     pub render: Render<'a>,
     pub secrets: &'a Secrets,
-    pub timing: Timing,
+    pub terms: &'a Terms,
     pub listener: &'a (dyn Fn(Turn<'_>) + Sync),
 }
 
-pub struct RealLab<'a> {
+/// Each workload has one pod at a time.
+pub const MOST_AT_ONCE: usize = 10;
+
+impl Trials<'_> {
+    /// Tries the workloads side by side, and calls `finished` after each.
+    ///
+    /// It leaves pods that are being deleted, and after an interrupt some that aren't: call [`Namespace::delete_all`] next.
+    pub fn run(&self, subjects: &[Subject], finished: impl Fn() + Sync + Send) -> Vec<Verdict> {
+        parallel::on_threads(MOST_AT_ONCE, subjects, |subject| {
+            let conclusion = self.search(subject, &History::default(), None);
+            finished();
+            Verdict::of(conclusion, subject, self.render, self.secrets)
+        })
+    }
+
+    /// `installed` is a pod of the unhardened release.
+    pub(crate) fn search(
+        &self,
+        subject: &Subject,
+        history: &History,
+        installed: Option<&str>,
+    ) -> Result<Conclusion, TrialError> {
+        let mut conclusion = search::search(subject, &mut RealLab::new(self, subject, installed), history)?;
+        if let Conclusion::Proven(proof) = &mut conclusion {
+            proof.relies_on_fs_group &= !self.terms.has_new_volumes;
+        }
+        Ok(conclusion)
+    }
+}
+
+struct RealLab<'a> {
     trials: &'a Trials<'a>,
     subject: &'a Subject,
-    /// The ports that the control opened, and how long it took to.
-    ports: BTreeSet<u16>,
-    took: Duration,
-    /// What the control logged, for each container.
-    usual_logs: Vec<String>,
-    surveys: BTreeMap<usize, Survey>,
-    without_shell: BTreeSet<usize>,
-    places: BTreeMap<(usize, String), ImagePath>,
+    inspector: Inspector<'a>,
+    /// A pod of the unhardened release, to learn from if the control doesn't run on its own.
+    installed: Option<&'a str>,
+    /// `None` if no trial pod can tell anything, so that only a rehearsal judges.
+    baseline: Option<Baseline>,
+    /// For each container that wants one.
+    probes: BTreeMap<usize, Vec<Value>>,
+    /// `None` if the pod needs no preparer, or no image will do for one. Its volumes are then emptyDirs.
+    preparer: Option<Value>,
+    /// With what the control wrote.
+    old: Vec<Claim<'a>>,
+    /// For one candidate after another.
+    new: Vec<Claim<'a>>,
+    /// Whether the control could do with one.
+    has_lost_and_found: bool,
 }
 
 impl<'a> RealLab<'a> {
-    pub fn new(trials: &'a Trials<'a>, subject: &'a Subject) -> Self {
+    fn new(trials: &'a Trials<'a>, subject: &'a Subject, installed: Option<&'a str>) -> Self {
         Self {
             trials,
             subject,
-            ports: BTreeSet::new(),
-            took: Duration::ZERO,
-            usual_logs: Vec::new(),
-            surveys: BTreeMap::new(),
-            without_shell: BTreeSet::new(),
-            places: BTreeMap::new(),
+            inspector: Inspector::new(trials.namespace, subject, trials.secrets, trials.terms.timing),
+            installed,
+            baseline: None,
+            probes: BTreeMap::new(),
+            preparer: None,
+            old: Vec::new(),
+            new: Vec::new(),
+            has_lost_and_found: true,
         }
     }
 
-    fn start(&self, pod: &Value) -> Result<Watch<'a>, TrialError> {
-        Watch::start(self.trials.cluster, &self.subject.resource.name, pod, self.trials.timing)
-    }
-
-    /// A pod that hangs needn't cost the whole timeout, once the control has shown how long a start takes.
-    fn patience(&self) -> Duration {
-        (Duration::from_secs(20) + self.took * 3).min(self.trials.timing.timeout.max(self.took * 2))
-    }
-
-    fn tell(&self, pod: String, result: &str, is_good: bool) {
-        (self.trials.listener)(Turn { subject: self.subject, pod, result: result.into(), is_good });
-    }
-
-    fn logs(&self, watch: &Watch<'_>) -> Result<Vec<String>, TrialError> {
-        let mut logs = Vec::new();
-        for member in &self.subject.members {
-            let has_log = status::container(&watch.status, &member.name).is_some_and(status::has_run);
-            logs.push(if has_log { watch.pod.log(&member.name)? } else { String::new() });
+    fn start(&self, pod: &Value, disk: Disk<'_>, restarts: i64) -> Result<Watch<'a>, TrialError> {
+        let (namespace, timing) = (self.trials.namespace, self.trials.terms.timing);
+        let mut pod = pod::restarting(pod, self.subject, restarts);
+        if let Some(image) = &self.preparer {
+            pod = disks::prepared(&pod, self.subject, image, disk, &namespace.name);
         }
-        Ok(logs)
+        Ok(Watch::new(namespace.start(&self.subject.resource.name, &pod, timing.lifetime())?, timing, restarts))
     }
 
-    fn observation(&self, symptom: Option<Symptom>, logs: &[String]) -> Observation {
-        let members = &self.subject.members;
-        let usual = |at: usize| self.usual_logs.get(at).map_or("", String::as_str);
-        let mut logs: Vec<_> = logs.iter().enumerate().map(|(at, log)| clues::unusual(log, usual(at))).collect();
-        let symptom = symptom.or_else(|| self.symptom_in_logs(&logs));
-        let Some(Symptom { container, what, message }) = symptom else { return Observation { failure: None, logs } };
+    /// The next pod on a claim must not meet this one there.
+    fn finish(&self, watch: Watch<'_>) -> Result<(), TrialError> {
+        if self.old.is_empty() { Ok(()) } else { watch.pod.finish() }
+    }
 
-        let culprit = members.iter().position(|member| Some(member.name.as_str()) == container.as_deref());
-        let log = culprit.map_or_else(|| logs.concat(), |at| logs[at].clone());
-        let denial = clues::best_line(&log).filter(|line| clues::is_denial(line));
-        let quote = denial.or(message.as_deref()).or(clues::best_line(&log)).map(String::from);
-        if let Some(at) = culprit {
-            logs[at].extend(message);
+    fn tell(&self, what: String, result: &str, is_good: bool) {
+        let result = self.trials.secrets.show(result);
+        (self.trials.listener)(Turn { name: &self.subject.resource.name, what, result, is_good });
+    }
+
+    fn restarts(&self) -> i64 {
+        self.baseline.as_ref().map_or(0, |baseline| baseline.restarts)
+    }
+
+    fn make_claims(&mut self) -> Result<(), TrialError> {
+        let (namespace, subject) = (self.trials.namespace, self.subject);
+        if !subject.disks.is_empty() || subject.has_own_record() {
+            self.preparer = self.inspector.image_with_tools(self.trials.terms.shell_image.as_deref())?;
         }
-        let what = match container {
-            Some(name) if members.len() > 1 => format!("`{name}` {what}"),
-            _ => what,
-        };
-        Observation { failure: Some(PodFailure { what, quote }), logs }
-    }
-
-    /// What is wrong with a pod that stayed up, by the lines that the control didn't log.
-    fn symptom_in_logs(&self, logs: &[Vec<String>]) -> Option<Symptom> {
-        let is_the_control = self.usual_logs.is_empty();
-        if is_the_control {
-            return None;
+        for disk in subject.disks.iter().filter(|_| self.preparer.is_some()) {
+            self.old.push(namespace.claim(&subject.resource.name, &disk.claim)?);
+            self.new.push(namespace.claim(&subject.resource.name, &disk.claim)?);
         }
-        // A pod with no port and no probe can show only in its log that it doesn't work.
-        let has_only_its_log = self.ports.is_empty() && !self.subject.has_readiness_probe;
-        let (is_symptom, what): (fn(&str) -> bool, _) = if has_only_its_log {
-            (clues::is_denial, "stayed up, but logged a denial")
-        } else {
-            (clues::is_fatal_denial, "stayed up, but logged a fatal error")
-        };
-        let at = logs.iter().position(|log| log.iter().any(|line| is_symptom(line)))?;
-        Some(Symptom { container: Some(self.subject.members[at].name.to_string()), what: what.into(), message: None })
+        Ok(())
     }
 
-    /// Asks each running container of the control about itself. A user who may not `exec` gets fewer candidates.
-    fn survey_control(&mut self, watch: &Watch<'_>) {
-        for (at, member) in self.subject.members.iter().enumerate().filter(|(_, member)| member.is_on_trial) {
-            let container = format!("--container={}", member.name);
-            let exec = ["exec", &watch.pod.name, &container, "--", "sh", "-c", SURVEY];
-            let Ok(reply) = self.trials.cluster.kubectl.call(&exec, String::new()) else { continue };
-            if let Some(survey) = look::read_survey(&reply.stdout) {
-                self.surveys.insert(at, survey);
-            } else if reply.stderr.contains("executable file") {
-                self.without_shell.insert(at);
+    fn run_control(&mut self, is_lax: bool) -> Result<Observation, TrialError> {
+        let on = &self.old;
+        let disk = if is_lax { Disk::Lax { on } } else { Disk::New { on, has_lost_and_found: true } };
+        let mut watch = self.start(&self.subject.control, disk, MOST_RESTARTS)?;
+        let (baseline, observation) = Baseline::learn(&mut watch, self.subject)?;
+        let what = if is_lax { "as rendered, on an open volume" } else { "as rendered" };
+        self.tell(what.into(), observation.in_brief(self.subject), observation.failure.is_none());
+        if observation.failure.is_none() {
+            self.learn_from(&watch)?;
+            (self.baseline, self.has_lost_and_found) = (Some(baseline), !is_lax);
+        }
+        self.finish(watch)?;
+        Ok(observation)
+    }
+
+    fn run_controls(&mut self) -> Result<Observation, TrialError> {
+        self.make_claims()?;
+        let observation = self.run_control(false)?;
+        // A chart may count on storage like kind's.
+        if observation.failure.is_some() && !self.old.is_empty() { self.run_control(true) } else { Ok(observation) }
+    }
+
+    fn learn_from(&mut self, watch: &Watch<'_>) -> Result<(), TrialError> {
+        for (at, member) in self.subject.members.iter().enumerate().filter(|_| !self.subject.runs_to_completion) {
+            let survey = self.inspector.survey_running(&watch.pod, at);
+            if member.wants_probe {
+                self.probes.insert(at, probes::candidates(&watch.pod, self.subject, at, &survey)?);
             }
         }
+        Ok(())
     }
 
-    /// Runs a script in a fresh container of an image, where nothing has been written yet.
-    fn ask_image(&mut self, at: usize, script: &str, arguments: &[&str]) -> Result<Option<String>, TrialError> {
-        if self.without_shell.contains(&at) {
-            return Ok(None);
+    /// How long each probe took to pass, or why it didn't. The kubelet is the judge, since it comes by the pod's address.
+    fn run_probes(&self, probes: &[(usize, Value)]) -> Result<Vec<Result<Duration, &'static str>>, TrialError> {
+        let Some(baseline) = self.baseline.as_ref().filter(|_| !probes.is_empty()) else {
+            return Ok(vec![Ok(Duration::ZERO); probes.len()]);
+        };
+        let mut pod = self.subject.control.clone();
+        for (at, probe) in probes {
+            if let Some(path) = path_of(&pod, &self.subject.members[*at].name) {
+                pod.put(&path.key("readinessProbe"), probe.with("periodSeconds", 1));
+            }
         }
-        let member = &self.subject.members[at];
-        let mut watch = self.start(&pod::for_script(&self.subject.control, &member.container, script, arguments))?;
-        while !watch.poll()?.has_failed() && watch.pod.created.elapsed() < self.trials.timing.lifetime() / 2 {}
-        let code = |container: &Value| container["state"]["terminated"]["exitCode"].as_int();
-        if status::container(&watch.status, &member.name).and_then(code) != Some(0) {
-            self.without_shell.insert(at);
-            return Ok(None);
+        let mut watch = self.start(&pod, Disk::Copy { of: &self.old, owner: None }, self.restarts())?;
+        let (mut began, mut results) = (None, vec![None; probes.len()]);
+        while results.contains(&None) {
+            let has_failed = matches!(watch.poll()?, PodState::Failed(_));
+            let waited = began.get_or_insert_with(Instant::now).elapsed();
+            for ((at, _), result) in probes.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
+                let own = status::container(&watch.seen["status"], &self.subject.members[*at].name);
+                *result = match own.is_some_and(|it| it["ready"].is_true()) {
+                    true => Some(Ok(waited)),
+                    false if has_failed => Some(Err("the pod failed while it was probed")),
+                    false => (waited > baseline.patience(watch.timing.timeout))
+                        .then_some(Err("the kubelet can't connect to it")),
+                };
+            }
         }
-        watch.pod.log(&member.name).map(Some)
+        self.finish(watch)?;
+        Ok(results.into_iter().flatten().collect())
+    }
+
+    fn run_on(&self, pod: &Value, disk: Disk<'_>) -> Result<Observation, TrialError> {
+        let Some(baseline) = &self.baseline else { return Ok(Observation::default()) };
+        let mut watch = self.start(pod, disk, baseline.restarts)?;
+        let observation = baseline.verify(&mut watch, self.subject)?;
+        self.finish(watch)?;
+        Ok(observation)
+    }
+
+    /// On a new disk, on the data that a live release has, and at a second start. Tells the first failure.
+    fn run_on_each_disk(&self, pod: &Value) -> Result<Observation, TrialError> {
+        let mut observation =
+            self.run_on(pod, Disk::New { on: &self.new, has_lost_and_found: self.has_lost_and_found })?;
+        let has_old_data = !self.trials.terms.has_new_volumes && !self.subject.has_assigned_uid();
+        if self.old.is_empty() && has_old_data && self.baseline.is_some() && self.subject.changes_writer(pod) {
+            let what =
+                "can't be tried on old data, as no image of the pod has a shell to copy it with; see `--shell-image`";
+            observation.failure.get_or_insert(PodFailure::new(what, Cause::OldData));
+        }
+        if self.old.is_empty() || self.subject.runs_to_completion {
+            return Ok(observation);
+        }
+        let mut later = Vec::new();
+        if has_old_data {
+            let owners = [None].into_iter().chain(self.subject.earlier_writer(pod).map(Some));
+            later.extend(owners.map(|owner| (Disk::Copy { of: &self.old, owner }, "on old data")));
+        }
+        later.push((Disk::Kept { on: &self.new }, "at a second start"));
+        for (disk, when) in later {
+            if observation.failure.is_some() {
+                break;
+            }
+            observation = self.run_on(pod, disk)?;
+            if let Some(failure) = &mut observation.failure {
+                failure.what = format!("{when}, {}", failure.what);
+                failure.cause = if let Disk::Copy { .. } = disk { Cause::OldData } else { failure.cause };
+            }
+        }
+        Ok(observation)
+    }
+
+    fn candidate(&self, settings: &Settings) -> Result<Value, String> {
+        let mut pod = rule::find(self.trials.render, self.subject, settings)?.pod;
+        let members = self.subject.members.iter().zip(&settings.containers);
+        if members.into_iter().any(|(member, own)| member.intent.removes_fixed_ids && own.grade == Grade::Restricted) {
+            pod = pod.with("spec", pod::with_assigned_uid(&pod["spec"], self.trials.namespace.assigned_uid()));
+        }
+        Ok(pod)
     }
 }
 
 impl Lab for RealLab<'_> {
     fn control(&mut self) -> Result<Observation, TrialError> {
-        let mut watch = self.start(&self.subject.control)?;
-        let symptom = watch.learn(&self.subject.service_ports, self.subject.has_readiness_probe)?;
-        let logs = self.logs(&watch)?;
-        let observation = self.observation(symptom, &logs);
-        self.tell("as rendered".into(), observation.in_brief(), observation.failure.is_none());
-        if observation.failure.is_none() {
-            self.survey_control(&watch);
+        if self.subject.judge != Judge::Rehearsal {
+            let outcome = self.run_controls();
+            let is_unfit = matches!(outcome, Ok(Observation { failure: Some(_), .. }) | Err(TrialError::Lacks(_)));
+            if !is_unfit || self.subject.judge == Judge::Trial {
+                return outcome;
+            }
         }
-        (self.ports, self.took, self.usual_logs) = (watch.open.clone(), watch.took, logs);
-        Ok(observation)
+        if let Some(name) = self.installed {
+            self.learn_from(&Watch::new(self.trials.namespace.installed(name), self.trials.terms.timing, 0))?;
+        }
+        Ok(Observation::default())
     }
 
-    /// The kubelet is the judge, since it comes by the pod's address. Each guess becomes a quick readiness probe of the control.
-    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, TrialError> {
-        let mut pod = self.subject.control.clone();
-        let mut waiting = Vec::new();
-        for (at, member) in self.subject.members.iter().enumerate() {
-            if let Some((guess, path)) = member.guess.as_ref().zip(path_of(&pod, &member.name)) {
-                pod.put(&path.key("readinessProbe"), guess.as_quick_probe());
-                waiting.push((at, member, guess));
+    fn runs_pods(&self) -> bool {
+        self.baseline.is_some()
+    }
+
+    fn find_probes(&mut self) -> Result<BTreeMap<usize, Value>, TrialError> {
+        let mut found = BTreeMap::new();
+        for turn in 0.. {
+            let open = self.probes.iter().filter(|(at, _)| !found.contains_key(*at));
+            let next: Vec<_> = open.filter_map(|(at, all)| Some((*at, all.get(turn)?.clone()))).collect();
+            if next.is_empty() {
+                break;
+            }
+            for (result, (at, probe)) in self.run_probes(&next)?.into_iter().zip(next) {
+                if self.runs_pods() {
+                    self.tell(
+                        format!("probe by {}", probes::describe(&probe)),
+                        passing(result.is_ok()),
+                        result.is_ok(),
+                    );
+                }
+                found.extend(result.ok().map(|_| (at, probe)));
             }
         }
-        let mut watch = self.start(&pod)?;
-        let (mut began, mut refuted) = (None, Vec::new());
-        while !waiting.is_empty() {
-            let has_failed = watch.poll()?.has_failed();
-            let waited = began.get_or_insert_with(Instant::now).elapsed();
-            for (at, member, guess) in std::mem::take(&mut waiting) {
-                let is_ready = status::container(&watch.status, &member.name).is_some_and(|it| it["ready"].is_true());
-                let refutation = match guess.kills_after {
-                    Some(limit) if is_ready && waited + Duration::from_secs(5) > limit => {
-                        let time = words::count(waited.as_secs(), "second");
-                        Some(format!("it takes {time} to open, and may be restarted first"))
-                    }
-                    _ if is_ready => None,
-                    _ if has_failed => Some("the pod failed while it was probed".into()),
-                    _ if waited > self.patience() => Some("the kubelet can't connect to it".into()),
-                    _ => {
-                        waiting.push((at, member, guess));
-                        continue;
-                    }
-                };
-                let result = if refutation.is_none() { "passes" } else { "fails" };
-                self.tell(format!("guessed probe of port {}", guess.port), result, refutation.is_none());
-                refuted.extend(refutation.map(|reason| (at, reason)));
-            }
+        Ok(found)
+    }
+
+    fn refute_guesses(&mut self, of: &[usize]) -> Result<Vec<(usize, String)>, TrialError> {
+        let guesses: Vec<_> =
+            of.iter().filter_map(|&at| Some((at, self.subject.members[at].guess.as_ref()?))).collect();
+        let results = self.run_probes(&Vec::from_iter(guesses.iter().map(|(at, guess)| (*at, guess.as_probe()))))?;
+        let mut refuted = Vec::new();
+        for ((at, guess), result) in guesses.into_iter().zip(results) {
+            let refutation = match (result, guess.kills_after) {
+                _ if !self.runs_pods() => Some("its pod doesn't run on its own".into()),
+                (Ok(took), Some(limit)) if took + Duration::from_secs(5) > limit => Some(format!(
+                    "it takes {} to open, and may be restarted first",
+                    words::count(took.as_secs(), "second")
+                )),
+                (result, _) => result.err().map(String::from),
+            };
+            self.tell(
+                format!("guessed probe of port {}", guess.port),
+                passing(refutation.is_none()),
+                refutation.is_none(),
+            );
+            refuted.extend(
+                refutation.map(|reason| (at, format!("the guess of port {} is refuted, as {reason}", guess.port))),
+            );
         }
         Ok(refuted)
     }
 
     fn survey(&mut self, container: usize) -> Result<Survey, TrialError> {
-        if let Some(survey) = self.surveys.remove(&container) {
-            return Ok(survey);
-        }
-        let is_locked = self.subject.members[container].image_uid.is_some();
-        let answer = if is_locked { None } else { self.ask_image(container, SURVEY, &[])? };
-        Ok(answer.as_deref().and_then(look::read_survey).unwrap_or_default())
+        self.inspector.survey(container)
     }
 
     fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, TrialError> {
-        let key = |path: &str| (container, path.to_owned());
-        let new: Vec<_> = paths.iter().copied().filter(|path| !self.places.contains_key(&key(path))).collect();
-        if !new.is_empty() {
-            let answer = self.ask_image(container, LOOK, &new)?;
-            let Some(places) = answer.and_then(|answer| look::read_places(&answer, new.len())) else { return Ok(None) };
-            for (path, mut place) in new.into_iter().zip(places) {
-                // A name that isn't the image's own would put the secret into the policy.
-                if place.content == Content::Absent && self.trials.secrets.are_in(last_part(&place.path)) {
-                    place.content = Content::Files;
-                }
-                self.places.insert(key(path), place);
-            }
-        }
-        Ok(paths.iter().map(|path| self.places.get(&key(path)).cloned()).collect())
+        self.inspector.look(container, paths)
     }
 
     fn run(&mut self, settings: &Settings) -> Result<Observation, TrialError> {
-        let observation = match rule::find(self.trials.render, self.subject, settings) {
-            Ok(candidate) => {
-                let mut watch = self.start(&candidate.pod)?;
-                let symptom = watch.verify(&self.ports, self.patience() + probe_delay(&candidate.pod))?;
-                self.observation(symptom, &self.logs(&watch)?)
-            }
-            Err(refusal) => {
-                let failure = PodFailure { what: "isn't allowed by the policy".into(), quote: Some(refusal) };
-                Observation { failure: Some(failure), logs: Vec::new() }
-            }
+        let observation = match self.candidate(settings) {
+            Ok(_) if !self.runs_pods() => return Ok(Observation::default()),
+            Ok(pod) => self.run_on_each_disk(&pod)?,
+            Err(refusal) => Observation::failing(PodFailure {
+                quote: Some(refusal),
+                ..PodFailure::new("isn't allowed by the policy", Cause::Final)
+            }),
         };
-        self.tell(settings.describe(self.subject), observation.in_brief(), observation.failure.is_none());
+        self.tell(settings.describe(self.subject), observation.in_brief(self.subject), observation.failure.is_none());
         Ok(observation)
+    }
+
+    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<u32>, TrialError> {
+        let Some(pod) = self.candidate(settings).ok().filter(|_| !self.old.is_empty()) else { return Ok(None) };
+        let Some(owner) = self.subject.writer_in(&pod) else { return Ok(None) };
+        let observation = self.run_on(&pod, Disk::Copy { of: &self.old, owner: Some(owner) })?;
+        let what = format!("{}, on old data that was given to UID {owner}", settings.describe(self.subject));
+        self.tell(what, observation.in_brief(self.subject), observation.failure.is_none());
+        Ok(observation.failure.is_none().then_some(owner))
     }
 }
 
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+fn passing(is_good: bool) -> &'static str {
+    if is_good { "passes" } else { "fails" }
 }
 
 fn path_of(pod: &Value, container: &str) -> Option<Path> {
@@ -257,22 +368,4 @@ fn path_of(pod: &Value, container: &str) -> Option<Path> {
         let at = pod["spec"][list].items().iter().position(|each| each["name"].str() == container)?;
         Some(Path::of(&["spec", list]).index(at))
     })
-}
-
-/// The longest that a pod's probes can take to notice that it is up. The policy may have added some that the control lacked.
-fn probe_delay(pod: &Value) -> Duration {
-    let mut longest = 0;
-    for container in pod["spec"]["initContainers"].items().iter().chain(pod["spec"]["containers"].items()) {
-        let (startup, readiness) = (&container["startupProbe"], &container["readinessProbe"]);
-        longest = longest.max(seconds_to_notice(startup).saturating_add(seconds_to_notice(readiness)));
-    }
-    Duration::from_secs(longest.min(3600).unsigned_abs())
-}
-
-fn seconds_to_notice(probe: &Value) -> i64 {
-    if probe.is_null() {
-        return 0;
-    }
-    let initial_delay = probe["initialDelaySeconds"].as_int().unwrap_or(0);
-    initial_delay.saturating_add(probe["periodSeconds"].as_int().unwrap_or(10))
 }

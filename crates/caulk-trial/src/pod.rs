@@ -3,13 +3,10 @@
 use caulk_k8s::{Role, Workload, names, resource};
 use caulk_yaml::{Path, Value, map};
 
-use crate::subject::is_storage;
-
-/// The only label of a trial pod, so that nothing selects it. Its value tells one run's pods from another's.
-pub const LABEL: &str = "caulk.dev/trial";
+use crate::subject::{Subject, is_storage};
 
 /// Fields that would tie the pod to others, keep it from starting beside them, or let it push them off a node.
-const DROPPED: [&str; 9] = [
+const DROPPED: [&str; 8] = [
     "ephemeralContainers",
     "preemptionPolicy",
     "priority",
@@ -17,7 +14,6 @@ const DROPPED: [&str; 9] = [
     "readinessGates",
     "schedulingGates",
     "setHostnameAsFQDN",
-    "subdomain",
     "topologySpreadConstraints",
 ];
 
@@ -27,8 +23,11 @@ pub fn of(workload: &Workload<'_>) -> Value {
     if spec["affinity"].is_set() {
         spec = spec.with("affinity", spec["affinity"].without("podAntiAffinity"));
     }
+    // A program may save its data only as it stops.
+    let most_grace = if workload.has_persistent_volume() { 5 } else { 1 };
+    let grace = spec["terminationGracePeriodSeconds"].as_int().unwrap_or(most_grace).clamp(1, most_grace);
     // A failure is then final, and its log stays.
-    spec = spec.with("restartPolicy", "Never").with("terminationGracePeriodSeconds", 1);
+    spec = spec.with("restartPolicy", "Never").with("terminationGracePeriodSeconds", grace);
     for list in [Role::Init.list(), Role::Regular.list()] {
         if spec[list].is_list() {
             spec = spec.with(list, Value::list(spec[list].items().iter().map(container)));
@@ -46,7 +45,10 @@ pub fn of(workload: &Workload<'_>) -> Value {
         let first = format!("{}-0", workload.name());
         labels = labels.with("statefulset.kubernetes.io/pod-name", &*first).with("apps.kubernetes.io/pod-index", "0");
         if names::is_dns_label(&first) {
-            spec = spec.with("hostname", first);
+            // No Service selects the pod, so this gives it a full name and no DNS record.
+            let service = workload.value["spec"]["serviceName"].as_text().filter(|name| names::is_dns_label(name));
+            spec = spec.with("hostname", first).without("subdomain");
+            spec = service.map_or(spec.clone(), |service| spec.with("subdomain", service.clone()));
         }
     }
     let mut annotations = workload.pod_annotations().clone();
@@ -55,7 +57,11 @@ pub fn of(workload: &Workload<'_>) -> Value {
 }
 
 fn container(container: &Value) -> Value {
-    let mut container = container.without("restartPolicyRules");
+    let mut container = container.without("restartPolicyRules").without("resizePolicy");
+    // Asking more often changes no answer.
+    if container["readinessProbe"].has_children() {
+        container.put(&Path::of(&["readinessProbe", "periodSeconds"]), 2.into());
+    }
     if container["ports"].is_list() {
         let ports = container["ports"].items().iter().map(|port| port.without("hostPort").without("hostIP"));
         container = container.with("ports", Value::list(ports));
@@ -91,14 +97,23 @@ pub fn for_script(pod: &Value, container: &Value, script: &str, arguments: &[&st
     let container = Value::of_set_entries(kept).with("command", command);
     let spec = pod["spec"].without("initContainers").without("volumes").with("containers", Value::list([container]));
     let spec = spec.with("automountServiceAccountToken", false).with("enableServiceLinks", false);
+
     pod.with("metadata", map! {}).with("spec", spec)
 }
 
-/// Gives a pod its identity. The kubelet stops it after `seconds`, should caulk be gone by then.
-pub fn named(pod: &Value, name: &str, run: &str, seconds: i64) -> Value {
-    let mut pod = pod.clone();
-    pod.put(&Path::of(&["metadata", "name"]), name.into());
-    pod.put(&Path::of(&["metadata", "labels"]), map! {LABEL => run});
-    pod.put(&Path::of(&["spec", "activeDeadlineSeconds"]), seconds.into());
-    pod
+/// The same pod, in which a container that ends is started again, if `restarts` are allowed.
+pub fn restarting(pod: &Value, subject: &Subject, restarts: i64) -> Value {
+    let policy = if subject.runs_to_completion { "OnFailure" } else { "Always" };
+    if restarts == 0 { pod.clone() } else { pod.with("spec", pod["spec"].with("restartPolicy", policy)) }
+}
+
+/// A pod spec with the ids that OpenShift would fill in: a UID that no image knows, in root's group.
+pub fn with_assigned_uid(spec: &Value, uid: i64) -> Value {
+    let mut spec = spec.clone();
+    for (field, id) in [("runAsUser", uid), ("runAsGroup", 0), ("fsGroup", uid)] {
+        if spec["securityContext"][field].is_null() {
+            spec.put(&Path::of(&["securityContext", field]), id.into());
+        }
+    }
+    spec
 }

@@ -1,24 +1,29 @@
-//! What came of the trials, in words and as a policy. All text from the cluster passes through [`Secrets::show`] here.
+//! What came of the trials, in words and as a rule. All text from the cluster passes through [`Secrets::show`] here.
 
 use caulk_k8s::Resource;
 use caulk_k8s::pod_security::Level;
-use caulk_yaml::words;
+use caulk_yaml::{map, words};
 
-use crate::kubectl::TrialError;
-use crate::render::{Render, policy_opening, rule_text};
+use crate::error::TrialError;
+use crate::observe::probes;
+use crate::policy_file::{NO_RESULT, TRIED_FOR, TriedRule, comment};
+use crate::render::{Render, policy_opening};
 use crate::rule;
-use crate::search::{Conclusion, PodFailure, Proof};
+use crate::search::{Conclusion, Observation, PodFailure, Proof};
 use crate::secrets::Secrets;
+use crate::settings::{Grade, Settings};
 use crate::subject::Subject;
 
-pub const LIMITS: &str = "A trial shows that a pod starts and serves. It can't show later code paths, such as a reload, a \
-    backup or a rare request, nor that the user may read and write the files on an existing volume.";
+pub const LIMITS: &str = "A trial shows that a pod starts and serves, on new and old volumes. It can't show an upgrade of the \
+    whole release, nor later code paths, such as a reload, a backup or a rare request.";
 
 #[derive(Clone)]
 pub enum Verdict {
-    Proven(Proposal),
+    Proven(Box<Proposal>),
     /// The workload gave no ground for a proposal.
     Inconclusive(String),
+    /// It is a Job or a hook that can't be run a second time, which is no fault.
+    Unrepeatable(String),
     /// The cluster is at fault, and nothing is known of the workload.
     NotTried(String),
 }
@@ -27,21 +32,14 @@ pub enum Verdict {
 pub struct Proposal {
     /// `None` if the pod meets neither.
     pub level: Option<Level>,
+    /// In a few words, as is the next.
     pub settings: String,
-    pub guesses: Guesses,
+    pub probes: String,
     /// What a person should know before using it.
     pub remarks: Vec<String>,
-    /// One line for each pod.
-    attempts: Vec<String>,
-    rule: String,
-}
-
-/// What became of a workload's guessed probes.
-#[derive(Clone, Copy)]
-pub enum Guesses {
-    NoneMade,
-    AllProven,
-    SomeRefuted,
+    pub(crate) found: Settings,
+    pub(crate) attempts: Vec<(Settings, Observation)>,
+    rule: caulk_yaml::Value,
 }
 
 impl Verdict {
@@ -49,116 +47,157 @@ impl Verdict {
         match self {
             Self::Proven(_) => None,
             Self::Inconclusive(reason) => Some(format!("{workload} is inconclusive: {reason}")),
+            Self::Unrepeatable(reason) => Some(format!("{workload} is left out: {reason}")),
             Self::NotTried(reason) => Some(format!("{workload} was not tried: {reason}")),
         }
     }
 
-    pub(super) fn of(
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Inconclusive(_) | Self::NotTried(_))
+    }
+
+    pub fn proposal(&self) -> Option<&Proposal> {
+        if let Self::Proven(proposal) = self { Some(proposal) } else { None }
+    }
+
+    pub(crate) fn of(
         found: Result<Conclusion, TrialError>,
         subject: &Subject,
         render: Render<'_>,
         secrets: &Secrets,
     ) -> Self {
         match found {
-            Ok(Conclusion::Proven(proof)) => match Proposal::of(&proof, subject, render, secrets) {
-                Ok(proposal) => Self::Proven(proposal),
-                Err(objection) => Self::Inconclusive(secrets.show(&objection)),
+            Ok(Conclusion::Proven(proof)) => match Proposal::of(*proof, subject, render, secrets) {
+                Ok(proposal) => Self::Proven(Box::new(proposal)),
+                Err(objection) => Self::Inconclusive(objection),
             },
+            Ok(Conclusion::NoControl(failure)) if subject.runs_to_completion => {
+                Self::Unrepeatable(format!("it doesn't complete as rendered: {}", in_words(&failure, secrets)))
+            }
+            Ok(Conclusion::NoControl(failure)) => {
+                Self::Inconclusive(format!("it doesn't serve as rendered: {}", in_words(&failure, secrets)))
+            }
             Ok(Conclusion::Inconclusive { reason, failure }) => {
                 Self::Inconclusive(format!("{reason}: {}", in_words(&failure, secrets)))
             }
-            Err(TrialError::Cluster { problem, remedy }) => {
+            Err(error @ TrialError::Lacks(_)) if subject.runs_to_completion => {
+                Self::Unrepeatable(secrets.show(&error.in_words().0))
+            }
+            Err(error) => {
+                let (problem, remedy) = error.in_words();
                 Self::NotTried(format!("{}; {remedy}", secrets.show(&problem)))
             }
-            Err(TrialError::Interrupted) => Self::NotTried("the run was interrupted".into()),
         }
     }
 }
 
-fn in_words(failure: &PodFailure, secrets: &Secrets) -> String {
-    let what = words::printable(&failure.what);
+pub(crate) fn in_words(failure: &PodFailure, secrets: &Secrets) -> String {
+    let what = secrets.show(&failure.what);
     failure.quote.as_ref().map_or(what.clone(), |quote| format!("{what}, saying “{}”", secrets.show(quote)))
 }
 
 impl Proposal {
-    fn of(proof: &Proof, subject: &Subject, render: Render<'_>, secrets: &Secrets) -> Result<Self, String> {
-        let candidate = rule::find(render, subject, &proof.settings)?;
-        let who = |at: usize| {
-            if subject.members.len() > 1 { format!(" for `{}`", subject.members[at].name) } else { String::new() }
-        };
-        let mut remarks = Vec::new();
-        for (at, failure) in &proof.not_restricted {
-            remarks.push(format!("`restricted` is out of reach{}: {}", who(*at), in_words(failure, secrets)));
-        }
-        if candidate.level != Some(Level::Restricted) && proof.not_restricted.is_empty() {
-            remarks.push("`restricted` is out of reach by what the chart asks for, or the policy exempts".into());
-        }
-        for (at, failure) in &proof.not_read_only {
-            remarks.push(format!("a read-only root is out of reach{}: {}", who(*at), in_words(failure, secrets)));
-        }
-        for (at, reason) in &proof.refuted {
-            let port = subject.members[*at].guess.as_ref().map_or(0, |guess| guess.port);
-            remarks.push(format!("the guessed probe of port {port} is refuted{}: {reason}", who(*at)));
-        }
-        if let Some((at, line)) = proof.caution() {
-            remarks.push(format!("it serves, but unlike the control it logs{} “{}”", who(at), secrets.show(line)));
-        }
-        if subject.has_claim && subject.members.iter().any(|member| member.is_on_trial) {
-            remarks.push(
-                "its claim was replaced by scratch space, which anybody may write; the real volume may need `fsGroup`, or \
-                 another owner for its files"
-                    .into(),
-            );
-        }
-
-        let mut attempts = vec!["as rendered: serves".to_owned()];
-        let mut guesses = Guesses::NoneMade;
-        for (at, member) in subject.members.iter().enumerate() {
-            let Some(guess) = &member.guess else { continue };
-            guesses = if proof.refuted.is_empty() { Guesses::AllProven } else { Guesses::SomeRefuted };
-            let result = if proof.settings.refuted.contains(&at) { "fails" } else { "passes" };
-            attempts.push(format!("guessed probe of port {}: {result}", guess.port));
-        }
-        for (settings, observation) in &proof.attempts {
-            attempts.push(format!("{}: {}", settings.describe(subject), observation.in_brief()));
-        }
+    fn of(proof: Proof, subject: &Subject, render: Render<'_>, secrets: &Secrets) -> Result<Self, String> {
+        let candidate = rule::find(render, subject, &proof.settings).map_err(|objection| secrets.show(&objection))?;
+        let candidate = candidate.within_policy(render, subject, &proof.settings)?;
+        let found = proof.settings.probes.values().map(probes::describe);
+        let guessed = rule::guesses(subject, &proof.settings).filter(|(at, _)| !proof.settings.refuted.contains(at));
+        let probes = Vec::from_iter(found.chain(guessed.map(|(_, guess)| probes::describe(&guess.as_probe()))));
         Ok(Self {
             level: candidate.level,
             settings: proof.settings.describe(subject),
-            guesses,
-            remarks,
-            attempts,
-            rule: rule_text(&candidate.rule),
+            probes: probes.join(", "),
+            remarks: remarks(&proof, subject, candidate.level, secrets),
+            found: proof.settings,
+            attempts: proof.attempts,
+            rule: candidate.rule,
         })
     }
-}
 
-/// The policy to layer last.
-pub fn policy(subjects: &[Subject], verdicts: &[Verdict], left_out: &[(Resource, String)]) -> String {
-    let mut text = comment(0, "", "What `caulk try` saw work. Layer it last, over the policy that it was tried with.");
-    text += &comment(0, "", LIMITS);
-    let mut rules = Vec::new();
-    let mut others = Vec::new();
-    for (subject, verdict) in subjects.iter().zip(verdicts) {
-        if let Verdict::Proven(proposal) = verdict {
-            let mut rule = comment(4, "", &format!("Tried for {}:", subject.resource));
-            rule.extend(proposal.attempts.iter().map(|attempt| comment(4, "- ", attempt)));
-            rule.extend(proposal.remarks.iter().map(|remark| comment(4, "", &format!("Note: {remark}."))));
-            rules.push(rule + &proposal.rule);
+    /// `shows_attempts` gives the comment a line for each pod.
+    pub fn rule(&self, subject: &Subject, shows_attempts: Option<&Secrets>) -> TriedRule {
+        const COLUMN: usize = 4;
+        let mut text = comment(COLUMN, "", &format!("{TRIED_FOR}{}: {}.", subject.resource, self.settings));
+        for (secrets, (settings, observation)) in shows_attempts.into_iter().cycle().zip(&self.attempts) {
+            let line = format!("{}: {}", settings.describe(subject), secrets.show(observation.in_brief(subject)));
+            text += &comment(COLUMN, "- ", &line);
         }
-        others.extend(verdict.why_unproven(&subject.resource));
+        text.extend(self.remarks.iter().map(|remark| comment(COLUMN, "", &format!("Note: {remark}."))));
+        TriedRule { comment: text, rule: self.rule.clone() }
     }
-    others.extend(left_out.iter().map(|(resource, reason)| format!("{resource} is left out: {reason}")));
-    if !others.is_empty() {
-        text += "#\n# Nothing is proposed for these:\n";
-        text.extend(others.iter().map(|line| comment(0, "- ", line)));
-    }
-    text + &policy_opening() + if rules.is_empty() { "  rules: []\n" } else { "  rules:\n" } + &rules.join("\n")
 }
 
-fn comment(column: usize, bullet: &str, text: &str) -> String {
-    let lead = format!("{:column$}# ", "");
-    let (first, later) = (format!("{lead}{bullet}"), format!("{lead}{:1$}", "", bullet.len()));
-    let options = textwrap::Options::new(80).initial_indent(&first).subsequent_indent(&later).break_words(false);
-    textwrap::fill(&words::printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation)) + "\n"
+fn remarks(proof: &Proof, subject: &Subject, level: Option<Level>, secrets: &Secrets) -> Vec<String> {
+    let who = |at: usize| {
+        if subject.members.len() > 1 { format!(" for `{}`", subject.members[at].name) } else { String::new() }
+    };
+    let mut remarks = Vec::new();
+    for (member, _) in
+        subject.members.iter().zip(&proof.settings.containers).filter(|(_, own)| own.grade == Grade::Removed)
+    {
+        let name = &member.name;
+        remarks.push(format!("the init container `{name}` is removed: it only set a volume's owner or mode, and `fsGroup` does that without root"));
+    }
+    for (at, failure) in &proof.not_restricted {
+        remarks.push(format!("`restricted` is out of reach{}: {}", who(*at), in_words(failure, secrets)));
+    }
+    if level != Some(Level::Restricted) && proof.not_restricted.is_empty() {
+        remarks.push("`restricted` is out of reach by what the chart asks for, or the policy exempts".into());
+    }
+    let folders = subject.writer().into_iter().flat_map(|(_, writer)| writer.written_claims());
+    let folders = Vec::from_iter(folders.map(|mount| mount.path.as_str())).join(" ");
+    if let Some(uid) = proof.unlocking_owner {
+        remarks.push(format!(
+            "only the owner of its old data stands in the way. To unlock `restricted`, run this again with `--new-volumes`. \
+             Then stop its live pods, run `chown -R {uid}:{uid} {folders}` once as root on each of their volumes, and upgrade"
+        ));
+    } else if proof.relies_on_fs_group {
+        remarks.push(format!(
+            "its old data is another user's, and `fsGroup` opens it. On storage that ignores `fsGroup`, such as NFS or a host \
+             path, give {folders} to the new user before you upgrade"
+        ));
+    }
+    for (at, failure) in &proof.not_read_only {
+        remarks.push(format!("a read-only root is out of reach{}: {}", who(*at), in_words(failure, secrets)));
+    }
+    for (at, reason) in &proof.refuted {
+        remarks.push(format!("no probe is added{}: {reason}", who(*at)));
+    }
+    if let Some((at, line)) = proof.caution() {
+        remarks.push(format!("it serves, but unlike the control it logs{} “{}”", who(at), secrets.show(line)));
+    }
+    if !proof.is_tried {
+        remarks
+            .push("its pod doesn't run apart from the release, so only the rehearsal has judged these settings".into());
+    }
+    remarks
+}
+
+/// The rules of the workloads that have one.
+pub fn rules(subjects: &[Subject], verdicts: &[Verdict], secrets: &Secrets) -> Vec<TriedRule> {
+    let proposals = subjects.iter().zip(verdicts).filter_map(|(subject, verdict)| Some((subject, verdict.proposal()?)));
+    proposals.map(|(subject, proposal)| proposal.rule(subject, Some(secrets))).collect()
+}
+
+/// A rule that fails every render, so that an incomplete result can't take the place of a whole one unnoticed.
+pub fn rule_for_no_result(subject: &Subject, verdict: &Verdict) -> Option<TriedRule> {
+    let why = verdict.why_unproven(&subject.resource).filter(|_| verdict.is_failure())?;
+    let name = format!("{}{NO_RESULT}", words::printable(&subject.resource.name));
+    Some(TriedRule {
+        comment: comment(
+            4,
+            "",
+            &format!(
+                "{TRIED_FOR}{}, in vain. {why}. This rule fails every render; delete it to go on without a result.",
+                subject.resource
+            ),
+        ),
+        rule: map! {"name" => name, "target" => &subject.target, "triedWith" => map! {}},
+    })
+}
+
+/// The policy to layer last, without its rules.
+pub fn empty_policy() -> String {
+    let purpose = "What `caulk try` saw work. Layer it last, over the policy that it was tried with.";
+    comment(0, "", purpose) + &comment(0, "", LIMITS) + &policy_opening() + "  rules: []\n"
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use caulk_engine::error::Error;
 use caulk_engine::host::{Input, Run};
 use caulk_engine::policy::{API_VERSION, KIND, Policy};
-use caulk_engine::report::Listing;
+use caulk_engine::report::{Id, Listing, Report, Severity};
 use caulk_yaml::{Source, Value};
 
 #[derive(Clone, Copy)]
@@ -18,10 +18,20 @@ impl Render<'_> {
     /// The rule goes through the very text that is printed, so what was tried is what the user gets.
     pub fn with_rule<T>(self, rule: &Value, read: impl FnOnce(&Run<'_>) -> T) -> Result<T, Error> {
         let mut policy = self.policy.clone();
-        let text = format!("{}  rules:\n{}", policy_opening(), rule_text(rule));
+        let text = format!("{}  rules:\n{}", policy_opening(), textwrap::indent(&rule_text(rule), "  "));
         policy.add_source(&Source::new("the rule on trial", text), Path::new(""))?;
         Ok(read(&self.input.filter(&policy, Listing::Findings)))
     }
+}
+
+/// The errors of the user's policy that no trial can mend.
+pub fn lasting_errors(run: &Run<'_>) -> Option<Report> {
+    const FOR_A_TRIAL: [Id; 3] = [Id::PodSecurityViolation, Id::ImageUserUnknown, Id::VolumeOwnership];
+    let mut errors = Report::default();
+    let lasting =
+        run.report.findings.iter().filter(|it| it.severity == Severity::Error && !FOR_A_TRIAL.contains(&it.id));
+    lasting.for_each(|finding| errors.add(finding.clone()));
+    Some(errors).filter(|errors| !errors.findings.is_empty())
 }
 
 pub fn policy_opening() -> String {
@@ -31,7 +41,7 @@ pub fn policy_opening() -> String {
 /// As an item of `rules`.
 pub fn rule_text(rule: &Value) -> String {
     let mut text = String::new();
-    write_item(&mut text, rule, 4);
+    write_item(&mut text, rule, 0);
     text
 }
 
@@ -43,7 +53,8 @@ fn write_item(text: &mut String, item: &Value, column: usize) {
 
 /// Each value stays on its line if it fits there, which keeps a rule short enough to review.
 fn write_entries(text: &mut String, map: &Value, column: usize) {
-    const WIDTH: usize = 80;
+    /// Once it is indented, it has 80 columns.
+    const WIDTH: usize = 76;
     for (key, value) in map.entries() {
         let lead = format!("{:column$}{}:", "", caulk_yaml::inline(&key.clone().into()));
         let line = format!("{lead} {}\n", caulk_yaml::inline(value));

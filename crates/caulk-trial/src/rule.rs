@@ -6,16 +6,16 @@ use caulk_k8s::pod_security::{Level, level_of};
 use caulk_k8s::{Workload, names};
 use caulk_yaml::{NULL, Path, Value, map};
 
+use crate::member::container_named;
 use crate::pod;
 use crate::render::Render;
-use crate::select::container_named;
 use crate::settings::{ContainerSettings, Grade, Settings};
-use crate::subject::{Member, Subject};
+use crate::subject::{Guess, Member, Subject};
 
 const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
 const READ_ONLY: &str = "readOnlyRootFilesystem";
 /// The doubts that a pod that serves has answered.
-const SETTLED: [Id; 2] = [Id::ImageUserUnknown, Id::PrivilegedPort];
+const SETTLED: [Id; 3] = [Id::ImageUserUnknown, Id::PrivilegedPort, Id::VolumeOwnership];
 
 pub struct TrialRule {
     pub rule: Value,
@@ -23,7 +23,33 @@ pub struct TrialRule {
     pub pod: Value,
     /// `None` if it meets neither.
     pub level: Option<Level>,
+    /// Whether the policy fails a render for what the pod still lacks.
+    is_refused: bool,
 }
+
+impl TrialRule {
+    /// The same, with no lower level than one that the policy enforces. The error says why that can't be.
+    pub fn within_policy(self, render: Render<'_>, subject: &Subject, settings: &Settings) -> Result<Self, String> {
+        let enforced = subject.members.iter().filter_map(|member| member.intent.enforced).max();
+        if enforced != Some(Level::Restricted) || self.rule["podSecurity"]["level"].str() != Level::Baseline.name() {
+            return Ok(self);
+        }
+        // A waiver may cover all that it lacks.
+        let rule = self.rule.with("podSecurity", self.rule["podSecurity"].with("level", Level::Restricted.name()));
+        let read = |run: &Run<'_>| candidate(run, rule.clone(), subject, settings, Wording::Spelled(Level::Baseline));
+        let raised = render.with_rule(&rule, read).map_err(|error| error.to_string())??;
+        raised.filter(|raised| !raised.is_refused && raised.pod == self.pod).ok_or_else(|| {
+            format!(
+                "the policy enforces `restricted`, and the tightest settings that work fall short of it ({}); to accept \
+                 those, give it `podSecurity: {{level: baseline}}` in the policy",
+                settings.describe(subject)
+            )
+        })
+    }
+}
+
+/// What the rules of a trial are called, by which a later one tells them from the user's.
+pub const NAME_ENDING: &str = " as tried";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Wording {
@@ -38,7 +64,7 @@ enum Wording {
 /// The error is the policy's objection to the rule.
 pub fn find(render: Render<'_>, subject: &Subject, settings: &Settings) -> Result<TrialRule, String> {
     let on_trial = || subject.members.iter().zip(&settings.containers).filter(|(member, _)| member.is_on_trial);
-    let may_be_restricted = on_trial().all(|(_, container)| container.grade == Grade::Restricted);
+    let may_be_restricted = on_trial().all(|(_, container)| container.grade <= Grade::Restricted);
     let mut wordings = Vec::new();
     if may_be_restricted {
         wordings.extend([Wording::Plain, Wording::AssumingNonRoot, Wording::Spelled(Level::Restricted)]);
@@ -66,7 +92,7 @@ fn candidate(
         return Ok(None);
     };
     let level = level_of(&workload, run.release.cluster.version());
-    let is_for_security = subject.members.iter().any(|member| member.is_on_trial);
+    let is_for_security = rule["podSecurity"].is_set();
     let misses_level =
         is_for_security && wording != Wording::Spelled(Level::Baseline) && level != Some(Level::Restricted);
     if misses_level || !has_settings(&workload, subject, settings) {
@@ -82,12 +108,13 @@ fn candidate(
         let ignored = Value::list(settled.into_iter().map(|id| id.name()).chain(rule["ignore"].strings()));
         rule = rule.with("ignore", ignored);
     }
-    Ok(Some(TrialRule { rule, pod: pod::of(&workload), level }))
+    let is_refused = findings().any(|finding| finding.severity == Severity::Error);
+    Ok(Some(TrialRule { rule, pod: pod::of(&workload), level, is_refused }))
 }
 
 fn has_settings(workload: &Workload<'_>, subject: &Subject, settings: &Settings) -> bool {
     let has_its_own = |(member, wanted): (&Member, &ContainerSettings)| {
-        let Some(container) = container_named(workload, &member.name) else { return false };
+        let Some(container) = container_named(workload, &member.name) else { return wanted.grade == Grade::Removed };
         let mounts = container.value["volumeMounts"].items();
         let is_mounted = |path: &String| mounts.iter().any(|mount| names::is_within(path, mount["mountPath"].str()));
         wanted.uid.is_none_or(|uid| container.effective("runAsUser").as_int() == Some(uid.into()))
@@ -104,8 +131,9 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    /// Those that stay.
     fn members(&self) -> impl Iterator<Item = (&Member, &ContainerSettings)> {
-        self.subject.members.iter().zip(&self.settings.containers)
+        self.subject.members.iter().zip(&self.settings.containers).filter(|(_, own)| own.grade != Grade::Removed)
     }
 
     fn is_spelled(&self) -> bool {
@@ -145,19 +173,44 @@ impl Writer<'_> {
     }
 
     fn rule(&self) -> Value {
-        let images = self.subject.members.iter().map(|member| (member.name.clone(), member.image.clone().into()));
-        let spec = self.pod_spec();
+        let images = self.members().map(|(member, _)| (member.name.clone(), member.image.clone().into()));
+        let members = || self.subject.members.iter().zip(&self.settings.containers);
+        let removed =
+            Value::list(members().filter(|(_, own)| own.grade == Grade::Removed).map(|(it, _)| it.name.clone()));
+        let is_for_security = members().any(|(member, own)| member.is_on_trial || own.grade == Grade::Removed);
         let has_proven_guesses =
-            self.settings.refuted.is_empty() && self.members().any(|(member, _)| member.guess.is_some());
+            self.settings.refuted.is_empty() && guesses(self.subject, self.settings).next().is_some();
+        let probes = map! {
+            "readiness" => self.settings.probes.values().next().filter(|_| self.has_one_program()),
+            "guess" => (!self.settings.refuted.is_empty()).then_some(false),
+        };
+        let under_spec = |spec: Value| spec.has_children().then(|| map! {"spec" => spec});
         map! {
-            "name" => format!("{} as tried", self.subject.resource.name),
+            "name" => format!("{}{NAME_ENDING}", self.subject.resource.name),
             "target" => &self.subject.target,
+            "optional" => self.subject.is_optional.then_some(true),
             "triedWith" => Value::of_set_entries(images),
-            "podSecurity" => self.members().any(|(member, _)| member.is_on_trial).then(|| self.pod_security()),
-            "podTemplate" => spec.has_children().then(|| map! {"spec" => spec}),
-            "probes" => (!self.settings.refuted.is_empty()).then(|| map! {"guess" => false}),
-        "ignore" => has_proven_guesses.then(|| Value::list([Id::ProbeGuessed.name()])),
+            "remove" => removed.has_children().then(|| map! {"containers" => removed}),
+            "podSecurity" => is_for_security.then(|| self.pod_security()),
+            "podTemplate" => under_spec(self.pod_spec()),
+            "podDefaults" => under_spec(self.pod_defaults()),
+            "probes" => Some(probes).filter(Value::has_children),
+            "ignore" => has_proven_guesses.then(|| Value::list([Id::ProbeGuessed.name()])),
         }
+    }
+
+    /// The key `probes` is for every container that stays up.
+    fn has_one_program(&self) -> bool {
+        self.members().filter(|(member, _)| !member.is_init || member.container["restartPolicy"].is_set()).count() == 1
+    }
+
+    /// What yields to a later version of the chart that has its own.
+    fn pod_defaults(&self) -> Value {
+        // With the default, `Always`, each start would wait until every file has been changed again.
+        let group = |id| map! {"fsGroup" => i64::from(id), "fsGroupChangePolicy" => "OnRootMismatch"};
+        let probe = |(at, probe): (&usize, &Value)| map! {"name" => self.subject.members[*at].name.clone(), "readinessProbe" => probe};
+        let probed = Value::list(self.settings.probes.iter().filter(|_| !self.has_one_program()).map(probe));
+        map! {"securityContext" => self.settings.fs_group.map(group), "containers" => Some(probed).filter(Value::has_children)}
     }
 
     fn pod_security(&self) -> Value {
@@ -180,7 +233,8 @@ impl Writer<'_> {
             spec.put(&Path::of(&["securityContext", "sysctls"]), Value::list(sysctls));
         }
         let mut volumes = Vec::new();
-        for (at, (member, settings)) in self.members().enumerate() {
+        let members = self.subject.members.iter().zip(&self.settings.containers).enumerate();
+        for (at, (member, settings)) in members.filter(|(_, (_, own))| own.grade != Grade::Removed) {
             let mut container = map! {"name" => member.name.clone()};
             let security = if member.is_on_trial { self.security(member, settings) } else { NULL.clone() };
             if security.has_children() {
@@ -199,7 +253,8 @@ impl Writer<'_> {
                 && !self.settings.refuted.is_empty()
                 && !self.settings.refuted.contains(&at)
             {
-                for (field, probe) in guess.probes.entries() {
+                let is_found = |field: &str| field == "readinessProbe" && self.settings.probes.contains_key(&at);
+                for (field, probe) in guess.probes.entries().iter().filter(|(field, _)| !is_found(field)) {
                     container = container.with(field, probe);
                 }
             }
@@ -236,6 +291,12 @@ impl Writer<'_> {
             READ_ONLY => (member.wants_read_only && says_read_only).then_some(settings.is_read_only),
         }
     }
+}
+
+/// Those that no found probe has replaced.
+pub fn guesses<'a>(subject: &'a Subject, settings: &Settings) -> impl Iterator<Item = (usize, &'a Guess)> {
+    let all = subject.members.iter().enumerate().filter_map(|(at, member)| Some((at, member.guess.as_ref()?)));
+    all.filter(|(at, guess)| !(guess.is_only_for_readiness() && settings.probes.contains_key(at)))
 }
 
 fn appended(map: &Value, list: &str, item: Value) -> Value {

@@ -77,8 +77,8 @@ pub fn options<'a>(
     }
 }
 
-/// Adds a folder, which stands in for those inside it.
-pub fn add(scratch: &mut BTreeSet<String>, folder: &str) {
-    scratch.retain(|inner| !is_within(inner, folder));
+/// Adds a folder. It stands in for those inside it that the program makes itself, and would hide those of the `image`.
+pub fn add(scratch: &mut BTreeSet<String>, folder: &str, image: &BTreeSet<String>) {
+    scratch.retain(|inner| !is_within(inner, folder) || image.contains(inner));
     scratch.insert(folder.into());
 }

@@ -1,4 +1,7 @@
-//! Keeps the values of a render's Secrets out of what is shown of a log.
+//! Keeps the values of Secrets, and those that are set for a chart, out of what is shown of a log.
+
+use std::collections::BTreeSet;
+use std::sync::{PoisonError, RwLock};
 
 use caulk_k8s::resource;
 use caulk_yaml::{Value, words};
@@ -11,35 +14,41 @@ const SHORT: usize = 4;
 const LONGEST_SHOWN: usize = 300;
 
 #[derive(Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(RwLock<BTreeSet<String>>);
 
 impl Secrets {
     pub fn of<'a>(objects: impl Iterator<Item = &'a Value>) -> Self {
-        let mut secrets = Self::default();
-        for secret in objects.filter(|object| resource::is_secret(object)) {
-            for (_, encoded) in secret["data"].entries() {
-                let encoded: String = encoded.stringified().str().split_whitespace().collect();
-                secrets.add(&encoded);
-                if let Ok(ByteString(bytes)) = serde_json::from_value(encoded.into()) {
-                    secrets.add(&String::from_utf8_lossy(&bytes));
-                }
-            }
-            for (_, plain) in secret["stringData"].entries() {
-                secrets.add(plain.stringified().str());
-            }
-        }
-        secrets.0.sort();
-        secrets.0.dedup();
+        let secrets = Self::default();
+        secrets.learn(objects);
         secrets
     }
 
+    pub fn learn<'a>(&self, objects: impl Iterator<Item = &'a Value>) {
+        for secret in objects.filter(|object| resource::is_secret(object)) {
+            for (_, encoded) in secret["data"].entries() {
+                let encoded: String = encoded.stringified().str().split_whitespace().collect();
+                self.add(&encoded);
+                if let Ok(ByteString(bytes)) = serde_json::from_value(encoded.into()) {
+                    self.add(&String::from_utf8_lossy(&bytes));
+                }
+            }
+            for (_, plain) in secret["stringData"].entries() {
+                self.add(plain.stringified().str());
+            }
+        }
+    }
+
     /// Logs are read by line, and programs write values into JSON and URLs.
-    fn add(&mut self, value: &str) {
+    pub fn add(&self, value: &str) {
         const URL: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
         let lines = value.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) || *line == value);
         for line in lines.flat_map(|line| passwords_in(line).into_iter().chain([line])) {
             let json = Value::from(line).to_string();
-            self.0.extend([line.into(), json[1..json.len() - 1].into(), utf8_percent_encode(line, URL).to_string()]);
+            self.0.write().unwrap_or_else(PoisonError::into_inner).extend([
+                line.into(),
+                json[1..json.len() - 1].into(),
+                utf8_percent_encode(line, URL).to_string(),
+            ]);
         }
     }
 
@@ -50,7 +59,7 @@ impl Secrets {
     /// Values may overlap, so all are found before any is replaced.
     fn hidden_bytes(&self, text: &str) -> Vec<bool> {
         let mut hidden = vec![false; text.len()];
-        for value in &self.0 {
+        for value in &*self.0.read().unwrap_or_else(PoisonError::into_inner) {
             for (start, _) in text.match_indices(value.as_str()) {
                 let end = start + value.len();
                 let is_in_a_word =

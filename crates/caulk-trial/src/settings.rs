@@ -1,14 +1,16 @@
 //! What one trial pod is given, apart from how a policy says it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_yaml::words;
+use caulk_yaml::{Value, words};
 
 use crate::subject::Subject;
 
 /// How far a container is hardened, the tightest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
+    /// An init container whose work the pod's `fsGroup` does.
+    Removed,
     Restricted,
     /// The image's own user, root or not, with no escalation and only the capabilities that are named.
     FewCapabilities,
@@ -37,8 +39,13 @@ impl ContainerSettings {
         matches!(self.grade, Grade::Restricted | Grade::FewCapabilities)
     }
 
+    pub fn is_hardened(&self) -> bool {
+        self.grade != Grade::AsRendered || self.is_read_only
+    }
+
     fn describe(&self) -> String {
         let mut parts = vec![match (self.grade, self.uid) {
+            (Grade::Removed, _) => "removed".into(),
             (Grade::Restricted, Some(uid)) => format!("UID {uid}"),
             (Grade::Restricted, None) => "no new UID".into(),
             (Grade::FewCapabilities, _) if self.capabilities.is_empty() => "image's user, no capabilities".into(),
@@ -57,7 +64,7 @@ impl ContainerSettings {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// In the order of [`Subject::members`].
     pub containers: Vec<ContainerSettings>,
@@ -65,6 +72,9 @@ pub struct Settings {
     pub binds_low_port: bool,
     /// The containers whose guessed probes are left out.
     pub refuted: BTreeSet<usize>,
+    /// The readiness probes that were found.
+    pub probes: BTreeMap<usize, Value>,
+    pub fs_group: Option<u32>,
 }
 
 impl Settings {
@@ -75,12 +85,13 @@ impl Settings {
     /// In a few words, for a person.
     pub fn describe(&self, subject: &Subject) -> String {
         let mut parts = Vec::new();
-        for (member, settings) in subject.members.iter().zip(&self.containers).filter(|(member, _)| member.is_on_trial)
-        {
+        let members = subject.members.iter().zip(&self.containers);
+        for (member, settings) in members.filter(|(member, settings)| member.is_on_trial || settings.is_hardened()) {
             let name = if subject.members.len() > 1 { format!("{}: ", member.name) } else { String::new() };
             parts.push(name + &settings.describe());
         }
         let text = if parts.is_empty() { "the policy as it is".into() } else { parts.join("; ") };
-        words::printable(&text) + if self.opens_low_ports() { ", low ports" } else { "" }
+        let group = self.fs_group.map(|group| format!(", fsGroup {group}")).unwrap_or_default();
+        words::printable(&text) + &group + if self.opens_low_ports() { ", low ports" } else { "" }
     }
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Write;
 use std::path::Path;
-use std::{fs, io};
 
 use caulk_engine::error::Error;
 use caulk_engine::limits::LOCK_BYTES;
@@ -13,6 +11,8 @@ use caulk_engine::lock::{Entry, Known, Lock};
 use caulk_engine::report::Id;
 use caulk_k8s::Image;
 use caulk_yaml::Source;
+
+use crate::cli::saving;
 
 /// The entries of a lock, by name. An excluded image has `None`.
 pub type LockEntries = BTreeMap<Image, Option<Known>>;
@@ -28,11 +28,7 @@ pub fn entries(lock: &Lock) -> Result<LockEntries, Error> {
 
 /// Applies the differences between `before` and `after` to the file as it is now, which another run may have changed.
 pub fn save(path: &Path, before: &LockEntries, after: &LockEntries) -> Result<(), Error> {
-    let unwritten = |cause: io::Error| {
-        Error::new(Id::InvalidCall, format!("can't write {}: {cause}", path.display()), "check the path of the lock")
-    };
-    // A link to the lock stays a link.
-    let real = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(unwritten)?;
+    let real = saving::real(path)?;
     // Runs take turns, where the file system can see to that.
     let _turn = real.parent().and_then(|folder| File::open(folder).ok()).inspect(|folder| _ = folder.lock());
 
@@ -44,17 +40,5 @@ pub fn save(path: &Path, before: &LockEntries, after: &LockEntries) -> Result<()
         let message = format!("{} would be larger than {} MiB", path.display(), LOCK_BYTES >> 20);
         return Err(Error::new(Id::InvalidCall, message, "use `--prune`, or several locks"));
     }
-    replace(&real, &text).map_err(unwritten)
-}
-
-/// A reader sees the old text or the new one, even if the machine stops.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let mut file = File::create_new(&draft)?;
-    if let Ok(old) = fs::metadata(path) {
-        // Some file systems have none.
-        _ = file.set_permissions(old.permissions());
-    }
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
+    saving::replace(path, &text)
 }

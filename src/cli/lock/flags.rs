@@ -8,14 +8,30 @@ use caulk_engine::report::Id;
 use caulk_k8s::image;
 use regex_lite::Regex;
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
+pub struct RegistryFlags {
+    /// Lock for this platform too; a new lock without any has linux/amd64
+    #[arg(long, value_name = "OS/ARCH", value_delimiter = ',')]
+    pub platform: Vec<Platform>,
+    /// Reach this registry without TLS; every other is HTTPS
+    #[arg(long, value_name = "HOST", value_parser = host)]
+    pub plain_http: Vec<String>,
+}
+
+/// Those that only add what is missing.
+impl From<RegistryFlags> for LockFlags {
+    fn from(registries: RegistryFlags) -> Self {
+        Self { registries, ..Self::default() }
+    }
+}
+
+#[derive(Default, clap::Args)]
 pub struct LockFlags {
     /// Files and folders; with none, or for `-`, standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Lock for this platform too; a new lock without any has linux/amd64
-    #[arg(long, value_name = "OS/ARCH", value_delimiter = ',')]
-    pub platform: Vec<Platform>,
+    #[command(flatten)]
+    pub registries: RegistryFlags,
     /// Resolve tags again: all, or those of the images that match
     #[arg(long, value_name = "REGEX", num_args = 0..=1, default_missing_value = "")]
     update: Option<String>,
@@ -25,9 +41,6 @@ pub struct LockFlags {
     /// Record the images that match as deliberately unknown
     #[arg(long, value_name = "REGEX")]
     pub exclude: Vec<Regex>,
-    /// Reach this registry without TLS; every other is HTTPS
-    #[arg(long, value_name = "HOST", value_parser = host)]
-    pub plain_http: Vec<String>,
 }
 
 impl LockFlags {

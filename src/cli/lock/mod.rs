@@ -10,16 +10,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use caulk_engine::error::Error;
+use caulk_engine::host::Input;
 use caulk_engine::lock;
 use caulk_engine::lock::{Entry, Known};
 use caulk_engine::policy::{NamedLock, Policy};
 use caulk_engine::report::terminal::Detail;
-use caulk_engine::report::{Finding, Id};
+use caulk_engine::report::{Finding, Id, Report};
 use caulk_k8s::Image;
 use caulk_registry::limits::ENTRY_BYTES;
 use caulk_registry::{Progress, ReadFailure, Wanted};
 use caulk_yaml::words;
-pub use flags::LockFlags;
+use file::LockEntries;
+pub use flags::{LockFlags, RegistryFlags};
 use plan::{LockPlan, UsedImage};
 
 use super::args::Options;
@@ -29,7 +31,26 @@ use super::{console, inputs};
 pub fn run(options: &Options, flags: &LockFlags) -> Result<Status, Error> {
     let given = options.policy()?;
     let input = inputs::read(&flags.paths(), &given)?;
-    let mut policy = input.refine(given, &options.cluster())?;
+    let Locked { path, before, entries, report } =
+        add(&input, input.refine(given, &options.cluster())?, flags, options)?;
+    console::save(&report, options)?;
+    if !console::is_quiet(options) {
+        console::print_styled(&summary::render(&path, &before, &entries))?;
+    }
+    // Each failure has a remedy of its own, so none is shown in brief.
+    console::eprint_styled(&console::page(Detail::Verbose, &io::stderr()).render(&report));
+    Ok(Status::of(&report, options))
+}
+
+pub struct Locked {
+    path: PathBuf,
+    before: LockEntries,
+    entries: LockEntries,
+    pub report: Report,
+}
+
+/// Reads the images of `input` that the lock of `policy` lacks, and saves it.
+pub fn add(input: &Input, mut policy: Policy, flags: &LockFlags, options: &Options) -> Result<Locked, Error> {
     let path = lock_file(&policy)?;
     let lock = file::read(&path)?;
     policy.images.lock = Some(lock.clone());
@@ -54,17 +75,10 @@ pub fn run(options: &Options, flags: &LockFlags) -> Result<Status, Error> {
     }
     plan::keep_pinned(&mut entries, &lock, &uses)?;
 
-    let status = Status::of(&report, options);
-    if entries != before || status == Status::Done && !path.exists() {
+    if entries != before || Status::of(&report, options) == Status::Done && !path.exists() {
         file::save(&path, &before, &entries)?;
     }
-    console::save(&report, options)?;
-    if !console::is_quiet(options) {
-        console::print_styled(&summary::render(&path, &before, &entries))?;
-    }
-    // Each failure has a remedy of its own, so none is shown in brief.
-    console::eprint_styled(&console::page(Detail::Verbose, &io::stderr()).render(&report));
-    Ok(status)
+    Ok(Locked { path, before, entries, report })
 }
 
 fn lock_file(policy: &Policy) -> Result<PathBuf, Error> {
@@ -82,7 +96,7 @@ fn read_with_progress(wanted: &[Wanted], flags: &LockFlags, options: &Options) -
     let bar = console::progress_bar("{spinner} reading {msg} {decimal_bytes} of {decimal_total_bytes}", options);
     bar.set_message("manifests:");
     bar.enable_steady_tick(Duration::from_millis(100));
-    caulk_registry::read(wanted, flags.plain_http.clone(), &|progress| match progress {
+    caulk_registry::read(wanted, flags.registries.plain_http.clone(), &|progress| match progress {
         Progress::Starts { layers, bytes } => {
             bar.set_length(bytes);
             bar.set_message(format!("{}:", words::count(layers, "layer")));

@@ -129,7 +129,7 @@ fn matches(pattern: &Regex, image: &Image) -> bool {
 
 /// Those that are named, and those that the lock has unless it is pruned to the former.
 fn platforms(entries: &LockEntries, flags: &LockFlags) -> BTreeSet<Platform> {
-    let mut platforms = BTreeSet::from_iter(flags.platform.iter().cloned());
+    let mut platforms = BTreeSet::from_iter(flags.registries.platform.iter().cloned());
     if !flags.prune || platforms.is_empty() {
         for known in entries.values().flatten() {
             platforms.extend(known.platforms.keys().chain(&known.lacks).cloned());

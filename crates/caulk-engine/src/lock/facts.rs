@@ -17,6 +17,8 @@ pub struct Facts {
     pub account: Option<Account>,
     pub entrypoint: Vec<String>,
     pub command: Vec<String>,
+    /// The command of its `HEALTHCHECK`, which the kubelet doesn't run by itself.
+    pub healthcheck: Vec<String>,
     /// Empty if the image names none.
     pub working_dir: String,
     pub ports: Vec<Port>,

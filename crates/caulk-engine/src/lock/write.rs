@@ -67,6 +67,7 @@ fn facts_as_value(facts: &Facts) -> Value {
         "account" => account,
         "entrypoint" => strings(&facts.entrypoint),
         "command" => strings(&facts.command),
+        "healthcheck" => strings(&facts.healthcheck),
         "workingDir" => Some(facts.working_dir.as_str()).filter(|folder| !folder.is_empty()),
         "ports" => strings(&facts.ports),
         "volumes" => Value::list(volumes),

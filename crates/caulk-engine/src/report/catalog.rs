@@ -264,11 +264,15 @@ catalog! {
 
     TrialOutdated "trial-outdated" Input kept "A workload's image is not the one that its settings were tried with"
     "A UID, a mount or a set of capabilities that suits one image can keep another from starting."
-    "try again: run `caulk try` on this render, without the policy that it printed before";
+        "try again: run `caulk harden`, or `caulk try --output FILE` without that file among its policies";
 
-    TrialImpossible "trial-impossible" Input kept "`caulk try` can't use the cluster"
-    "It needs kubectl, and a context that may start pods and delete them again. This says nothing about any workload."
+    TrialImpossible "trial-impossible" Input kept "`caulk try` or `caulk harden` can't use the cluster"
+    "They need a context that may start pods and delete them again. This says nothing about any workload."
     "check the context with `kubectl --context NAME get pods`";
+
+    RehearsalFailed "rehearsal-failed" Input kept "No policy passed a rehearsal of the release"
+    "`caulk harden` writes only a policy that the release has worked with, so the earlier one stays as it was."
+    "the message names the step that failed; the lines above it show what was tried";
 
     ProbeSkipped "probe-skipped" Input "A container gets no probe"
     "A wrong probe takes a healthy pod out of service, so caulk never invents an HTTP path or a command, and leaves out what a TCP check would misjudge."

@@ -5,6 +5,7 @@ mod editor;
 mod extra_args;
 mod generator;
 mod ignore;
+mod intent;
 mod key;
 mod layering;
 mod metadata;
@@ -33,6 +34,7 @@ use caulk_yaml::{Path, Value};
 use editor::{Editor, ObjectEditor};
 pub use editor::{Fills, Mended};
 pub use generator::{Destination, Generated};
+pub use intent::Intent;
 use key::{Declaration, Key};
 pub use key::{Departure, Effect, Reach};
 use layering::Resolved;
@@ -250,7 +252,7 @@ keys! {
     "podSecurityPolicy" => pod_security_policy: psp::PodSecurityPolicy,
     /// Adds a budget where there is none and it can't block a drain. `true` means `{maxUnavailable: 1}`.
     "podDisruptionBudget" => budget: budget::PodDisruptionBudget,
-    /// The image that `caulk try` ran each container with. Any other is an error.
+    /// The image that a trial ran each container with. Any other is an error.
     "triedWith" => tried_with: TriedWith,
     /// Ids of warnings and notes that are accepted.
     "ignore" => ignore: ignore::Ignore,

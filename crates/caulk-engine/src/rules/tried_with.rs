@@ -1,4 +1,4 @@
-//! `triedWith`: ties a rule to the images that `caulk try` saw it work with.
+//! `triedWith`: ties a rule to the images that a trial saw it work with.
 //!
 //! Settings that suit one image can keep another from starting, and leaving them out would quietly undo the hardening.
 //! So another image is an error.
@@ -94,6 +94,7 @@ impl Key for TriedWith {
             let message = match tried.0.get(container.name()) {
                 Some(image) if is_same(image, &present) => continue,
                 Some(image) => format!("{container} was tried with {image}, and now has {present}; try again"),
+                None if tried.0.is_empty() => format!("the trial found no settings for {container}; try again"),
                 None => format!("{container} is new since its settings were tried; try again"),
             };
             report.add(Finding::error(Id::TrialOutdated, message).about(

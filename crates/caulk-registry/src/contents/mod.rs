@@ -31,6 +31,7 @@ pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
         // `[""]` is how a Dockerfile takes back the entrypoint of its base.
         entrypoint: config.entrypoint.clone().filter(|words| *words != [""]).unwrap_or_default(),
         command: config.cmd.clone().unwrap_or_default(),
+        healthcheck: config.healthcheck.as_ref().map(|check| check.command()).unwrap_or_default(),
         working_dir: config.working_dir.clone().unwrap_or_default(),
         ports: ports(config),
         volumes: volumes.into_iter().map(|path| Volume { has_files: files.has_anything_at(&path), path }).collect(),

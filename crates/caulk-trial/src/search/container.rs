@@ -1,14 +1,14 @@
 //! The steps for one container: which users to try, and what to give it after each failure.
 
-use super::{Lab, Observation, PodFailure, Search};
+use super::{Cause, Lab, Observation, PodFailure, Search};
 use crate::clues::{BIND, Denied};
-use crate::kubectl::TrialError;
-use crate::scratch::ImagePath;
+use crate::error::TrialError;
+use crate::scratch::{Content, ImagePath};
 use crate::settings::{ContainerSettings, Grade, Settings};
 use crate::{clues, scratch};
 
 /// Distroless images' user, which owns nothing in any other.
-const ANYBODY: u32 = 65532;
+pub(super) const ANYBODY: u32 = 65532;
 /// For an image whose user is a name, and that has neither a lock nor a shell to tell its UID.
 const WELL_KNOWN: [(&str, u32); 3] = [("(nobody", 65534), ("(nonroot", ANYBODY), ("(www-data", 33)];
 const MOST_USERS: usize = 4;
@@ -26,7 +26,7 @@ impl<L: Lab> Search<'_, L> {
     /// The users that may suit a container, the likeliest first. `None` is the one that it gets anyway.
     pub(super) fn users(&self, at: usize) -> Vec<Option<u32>> {
         let member = &self.subject.members[at];
-        if member.has_own_uid {
+        if !self.may_choose_user(at) {
             return vec![None];
         }
         let mut uids = Vec::new();
@@ -34,6 +34,7 @@ impl<L: Lab> Search<'_, L> {
             Some(0) => {
                 // Containers that share a pod often share files, so the others' users come before a stranger.
                 let others = (0..self.surveys.len()).filter(|&other| other != at);
+                uids.extend(member.earlier_uid.map(Some));
                 uids.extend([at].into_iter().chain(others).flat_map(|each| self.accounts(each)).map(Some));
                 uids.push(Some(ANYBODY));
             }
@@ -49,6 +50,11 @@ impl<L: Lab> Search<'_, L> {
         users
     }
 
+    fn may_choose_user(&self, at: usize) -> bool {
+        let member = &self.subject.members[at];
+        member.own_uid.is_none() && !member.intent.removes_fixed_ids
+    }
+
     fn accounts(&self, at: usize) -> Vec<u32> {
         let (member, survey) = (&self.subject.members[at], &self.surveys[at]);
         let known = [self.proof.settings.containers[at].uid, member.account, member.image_uid, survey.uid];
@@ -56,10 +62,33 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Finds the tightest grade at which a container serves, with a root that it may write.
-    pub(super) fn harden(&mut self, at: usize) -> Result<(), TrialError> {
-        let Some(failure) = self.restrict(at)? else { return Ok(()) };
+    ///
+    /// Tells the failure if it must be `restricted` and can't: OpenShift would give it no other grade.
+    pub(super) fn harden(&mut self, at: usize) -> Result<Option<PodFailure>, TrialError> {
+        let (kept, member) = (self.proof.settings.clone(), &self.subject.members[at]);
+        let is_writer = self.subject.writer().is_some_and(|(writer, _)| writer == at);
+        let bare = if is_writer { self.without_owner_setters(&kept) } else { kept.clone() };
+        let Some(failure) = self.restrict(at, &bare)? else { return Ok(None) };
+        if bare != kept && self.restrict(at, &kept)?.is_none() {
+            return Ok(None);
+        } else if member.intent.removes_fixed_ids {
+            return Ok(Some(failure));
+        }
+        let mut attempts = self.proof.attempts.iter().filter(|(it, _)| it.containers[at].grade == Grade::Restricted);
+        let by_old_data = attempts.find(|(_, it)| it.failure.as_ref().is_some_and(|it| it.cause == Cause::OldData));
+        let failure = match by_old_data.filter(|_| is_writer).cloned() {
+            Some((settings, observation)) => {
+                self.proof.unlocking_owner = self.lab.owner_that_unlocks(&settings)?;
+                observation.failure.unwrap_or(failure)
+            }
+            None => failure,
+        };
         self.proof.not_restricted.push((at, failure));
+        self.confine(at).map(|()| None)
+    }
 
+    /// Leaves a container its user, and takes all else that it can do without.
+    pub(super) fn confine(&mut self, at: usize) -> Result<(), TrialError> {
         let mut settings = self.proof.settings.clone();
         settings.containers[at] = ContainerSettings::of(Grade::FewCapabilities);
         loop {
@@ -79,8 +108,8 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Tries each user under `restricted`. If none serves, tells how the likeliest failed.
-    fn restrict(&mut self, at: usize) -> Result<Option<PodFailure>, TrialError> {
-        let mut settings = self.proof.settings.clone();
+    fn restrict(&mut self, at: usize, others: &Settings) -> Result<Option<PodFailure>, TrialError> {
+        let mut settings = others.clone();
         settings.containers[at] = ContainerSettings::of(Grade::Restricted);
         let (mut users, mut first_failure) = (self.users(at), None);
         let may_be_root = self.subject.members[at].image_uid.or(self.surveys[at].uid).is_none_or(|uid| uid == 0);
@@ -90,12 +119,12 @@ impl<L: Lab> Search<'_, L> {
             settings.containers[at].uid = uid;
             let mut owners = Vec::new();
             let Some(failure) = self.follow_clues(at, &mut settings, &mut owners)? else { return Ok(None) };
-            if let Some(message) = failure.quote.as_ref().filter(|_| is_refused_user(&failure)) {
+            if let Some(message) = failure.quote.as_ref().filter(|_| failure.cause == Cause::RefusedUser) {
                 owners.extend(WELL_KNOWN.iter().filter(|(name, _)| message.contains(name)).map(|(_, uid)| *uid));
             } else if first_failure.is_none() {
                 first_failure = Some(failure);
             }
-            let may_choose = may_be_root && !self.subject.members[at].has_own_uid;
+            let may_choose = may_be_root && self.may_choose_user(at);
             for owner in owners.into_iter().filter(|&owner| may_choose && is_ordinary(owner)) {
                 if !users[..=turn].contains(&Some(owner)) {
                     users.retain(|&user| user != Some(owner));
@@ -103,7 +132,7 @@ impl<L: Lab> Search<'_, L> {
                 }
             }
         }
-        let no_user = PodFailure { what: "has no user that the kubelet accepts".into(), quote: None };
+        let no_user = PodFailure::new("has no user that the kubelet accepts", Cause::RefusedUser);
         Ok(Some(first_failure.unwrap_or(no_user)))
     }
 
@@ -128,7 +157,8 @@ impl<L: Lab> Search<'_, L> {
     ) -> Result<Option<PodFailure>, TrialError> {
         let mut observation = self.attempt(settings)?;
         for _ in 0..MOST_STEPS {
-            let may_be_helped = observation.failure.as_ref().is_some_and(|failure| !is_refused_user(failure));
+            let may_be_helped =
+                observation.failure.as_ref().is_some_and(|it| matches!(it.cause, Cause::Unknown | Cause::Unready));
             if !may_be_helped || !self.give_more(at, settings, &observation, owners)? {
                 break;
             }
@@ -198,7 +228,8 @@ impl<L: Lab> Search<'_, L> {
     fn offer(&mut self, at: usize, place: &ImagePath, container: &mut ContainerSettings) -> bool {
         let is_new = scratch::is_allowed(place, &self.subject.members[at]) && self.offered.insert(place.path.clone());
         if is_new {
-            scratch::add(&mut container.scratch, &place.path);
+            self.in_image.extend((place.content == Content::Empty).then(|| place.path.clone()));
+            scratch::add(&mut container.scratch, &place.path, &self.in_image);
         }
         is_new
     }
@@ -213,9 +244,4 @@ impl<L: Lab> Search<'_, L> {
 /// Whether Kubernetes takes it as `runAsUser` under `restricted`.
 fn is_ordinary(uid: u32) -> bool {
     uid > 0 && i32::try_from(uid).is_ok()
-}
-
-/// Whether the kubelet wouldn't even start the container as this user.
-fn is_refused_user(failure: &PodFailure) -> bool {
-    failure.quote.as_ref().is_some_and(|message| message.contains("runAsNonRoot"))
 }

@@ -58,13 +58,18 @@ struct Fake {
     control_fails: bool,
     candidates_fail: bool,
     refuted: Vec<usize>,
+    probed: Vec<usize>,
+    /// Whether only root can use the old data.
+    has_roots_data: bool,
     /// The cluster breaks at this pod.
     breaks_at: Option<usize>,
     ran: Vec<Settings>,
 }
 
 fn failed(quote: Option<String>) -> Option<PodFailure> {
-    Some(PodFailure { what: "exited".into(), quote })
+    let cause =
+        if quote.as_ref().is_some_and(|it| it.contains("runAsNonRoot")) { Cause::RefusedUser } else { Cause::Unknown };
+    Some(PodFailure { quote, ..PodFailure::new("exited", cause) })
 }
 
 impl Lab for Fake {
@@ -72,7 +77,19 @@ impl Lab for Fake {
         Ok(Observation { failure: failed(None).filter(|_| self.control_fails), logs: Vec::new() })
     }
 
-    fn refute_guesses(&mut self) -> Result<Vec<(usize, String)>, TrialError> {
+    fn runs_pods(&self) -> bool {
+        true
+    }
+
+    fn find_probes(&mut self) -> Result<BTreeMap<usize, Value>, TrialError> {
+        Ok(self.probed.iter().map(|&at| (at, Value::Null)).collect())
+    }
+
+    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<u32>, TrialError> {
+        Ok(settings.containers[0].uid)
+    }
+
+    fn refute_guesses(&mut self, _: &[usize]) -> Result<Vec<(usize, String)>, TrialError> {
         Ok(self.refuted.iter().map(|&at| (at, "closed".into())).collect())
     }
 
@@ -106,6 +123,9 @@ impl Lab for Fake {
             observation.failure = observation.failure.or(complaint.and(failed(log.clone())));
             observation.logs.push(Vec::from_iter(log));
         }
+        if self.has_roots_data && settings.containers[0].grade == Grade::Restricted {
+            observation.failure.get_or_insert(PodFailure::new("on old data, exited", Cause::OldData));
+        }
         Ok(observation)
     }
 }
@@ -118,11 +138,17 @@ fn subject(members: usize, change: impl Fn(&mut Member)) -> Subject {
     Subject { members, ..Subject::default() }
 }
 
+fn search(subject: &Subject, lab: &mut Fake) -> Result<Conclusion, TrialError> {
+    super::search(subject, lab, &History::default())
+}
+
+fn proven(conclusion: Result<Conclusion, TrialError>) -> Proof {
+    let Ok(Conclusion::Proven(proof)) = conclusion else { panic!("nothing is proposed") };
+    *proof
+}
+
 fn proof(subject: &Subject, programs: &[Program]) -> Proof {
-    match search(subject, &mut Fake { programs: programs.into(), ..Fake::default() }).unwrap() {
-        Conclusion::Proven(proof) => proof,
-        Conclusion::Inconclusive { reason, .. } => panic!("{reason}"),
-    }
+    proven(search(subject, &mut Fake { programs: programs.into(), ..Fake::default() }))
 }
 
 fn found(program: Program, change: impl Fn(&mut Member)) -> String {
@@ -174,7 +200,7 @@ fn a_silent_program_gets_what_the_control_wrote_and_keeps_only_what_it_needs() {
 fn scratch_space_never_hides_files_or_a_claim() {
     let program = Program { writes: vec!["/a"], ..root() };
     let claim = |path: &'static str| {
-        move |member: &mut Member| member.mounts = vec![Mount { path: path.into(), is_claim: true }]
+        move |member: &mut Member| member.mounts = vec![Mount { path: path.into(), is_claim: true, ..Mount::default() }]
     };
     let stays_root = "image's user, no capabilities";
     assert_eq!(found(Program { shipped: vec!["/a"], ..program.clone() }, |_| {}), stays_root);
@@ -230,7 +256,7 @@ fn a_refuted_probe_is_in_no_candidate() {
 #[test]
 fn a_control_that_fails_ends_the_search() {
     let mut lab = Fake { programs: vec![root()], control_fails: true, ..Fake::default() };
-    assert!(matches!(search(&subject(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
+    assert!(matches!(search(&subject(1, |_| {}), &mut lab), Ok(Conclusion::NoControl(_))));
     assert_eq!(lab.ran, []);
 }
 
@@ -249,4 +275,81 @@ fn a_program_that_nothing_satisfies_takes_a_bounded_number_of_pods() {
     let mut lab = Fake { programs: vec![program], candidates_fail: true, ..Fake::default() };
     assert!(matches!(search(&subject(1, |_| {}), &mut lab), Ok(Conclusion::Inconclusive { .. })));
     assert!(lab.ran.len() <= 34, "{}", lab.ran.len());
+}
+
+fn with_data(members: usize) -> Subject {
+    let mount = Mount { path: "/data".into(), is_claim: true, is_written_claim: true, ..Mount::default() };
+    Subject { may_get_fs_group: true, ..subject(members, |member| member.mounts = vec![mount.clone()]) }
+}
+
+#[test]
+fn a_user_who_writes_to_a_claim_gets_a_group_in_the_place_of_an_init_container_that_sets_its_owner() {
+    let mut subject = with_data(2);
+    (subject.members[0].is_init, subject.members[0].only_sets_owner, subject.members[1].account) =
+        (true, true, Some(70));
+    let proof = proof(&subject, &[root(), root()]);
+    assert_eq!(proof.settings.describe(&subject), "c0: removed; c1: UID 70, fsGroup 70");
+}
+
+#[test]
+fn old_data_that_needs_another_owner_keeps_the_user_and_names_the_owner() {
+    let subject = with_data(1);
+    let proof = proven(search(&subject, &mut Fake { programs: vec![root()], has_roots_data: true, ..Fake::default() }));
+    assert_eq!(proof.settings.describe(&subject), "image's user, no capabilities");
+    assert_eq!(proof.unlocking_owner, Some(65532));
+}
+
+#[test]
+fn under_openshifts_ids_no_lower_level_is_proposed() {
+    let subject = subject(1, |member| member.intent.removes_fixed_ids = true);
+    let mut lab = Fake { programs: vec![root()], ..Fake::default() };
+    assert!(matches!(search(&subject, &mut lab), Ok(Conclusion::Inconclusive { .. })));
+    assert!(lab.ran.iter().all(|settings| settings.containers == [ContainerSettings::of(Grade::Restricted)]));
+}
+
+#[test]
+fn scratch_space_on_a_folder_leaves_that_on_one_which_the_image_has_inside_it() {
+    let mut program = Program { writes: vec!["/run/db"], is_silent: true, ..root() };
+    program.survey.written = ["/run", "/run/db"].map(String::from).into();
+    assert_eq!(found(program, |_| {}), "UID 65532, scratch /run/db");
+}
+
+/// The settings of each search, if each rehearsal fails as `failure` says, until the search has nothing left.
+fn after_each_refusal(subject: &Subject, failure: impl Fn(&Settings) -> PodFailure) -> Vec<String> {
+    let (mut history, mut found) = (History::default(), Vec::new());
+    while found.len() < 20 {
+        let programs = vec![root(); subject.members.len()];
+        let mut lab = Fake { probed: Vec::from_iter(0..programs.len()), programs, ..Fake::default() };
+        let settings = proven(super::search(subject, &mut lab, &history)).settings;
+        found.push(format!("{} {:?}", settings.describe(subject), Vec::from_iter(settings.probes.keys())));
+        if !settings.containers.iter().any(ContainerSettings::is_hardened) {
+            break;
+        }
+        history.refused.push((settings.clone(), Observation::failing(failure(&settings))));
+    }
+    found
+}
+
+#[test]
+fn each_rehearsal_that_fails_takes_one_step_back() {
+    let steps = after_each_refusal(&subject(1, |member| member.wants_read_only = true), |_| {
+        PodFailure::new("failed", Cause::Unknown)
+    });
+    assert_eq!(
+        steps[..3],
+        ["UID 65532, read-only [0]", "UID 65532 [0]", "image's user, no capabilities, read-only [0]"]
+    );
+    assert_eq!(steps.last().unwrap(), "unhardened [0]");
+}
+
+#[test]
+fn a_found_probe_goes_first_if_the_release_is_unready_and_comes_back_if_that_is_no_help() {
+    let unready = |settings: &Settings| PodFailure {
+        culprit: Some(settings.probes.keys().next().copied().unwrap_or(0)),
+        ..PodFailure::new("hung", Cause::Unready)
+    };
+    let steps = after_each_refusal(&subject(2, |_| {}), unready);
+    let both = "c0: UID 65532; c1: UID 65532";
+    assert_eq!(steps[..3], [format!("{both} [0, 1]"), format!("{both} [1]"), format!("{both} []")]);
+    assert_eq!(steps[3], "c0: image's user, no capabilities; c1: UID 65532 [0, 1]");
 }

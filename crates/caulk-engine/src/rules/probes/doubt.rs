@@ -1,10 +1,33 @@
 //! Reasons that a manifest gives to doubt a probe that the chart didn't write.
 
-use caulk_k8s::{Container, Workload, resource};
+use caulk_k8s::{Container, Role, Workload, resource};
 use caulk_yaml::Value;
 
+use super::port;
 use crate::checks::program;
 use crate::surroundings::{EVERYTHING, Surroundings};
+
+/// What the manifest allows of a readiness probe that a trial finds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Room {
+    pub takes_one: bool,
+    /// Whether a bare check of a port would do harm.
+    pub shuns_tcp: bool,
+    /// Only a whole release can show that they don't.
+    pub may_wait_for_peers: bool,
+}
+
+pub fn room(container: Container<'_>, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Room {
+    let mut ports = container.ports().iter().filter_map(|port| port["containerPort"].as_int()).chain([0]);
+    Room {
+        takes_one: container.role == Role::Regular
+            && !workload.runs_to_completion()
+            && !port::is_metrics_sidecar(container, workload),
+        shuns_tcp: ports.any(|port| is_mysql(container, port))
+            || program::elects_a_leader(container, workload, surroundings),
+        may_wait_for_peers: about_peers(container, workload, surroundings).is_some(),
+    }
+}
 
 /// Why the port may stay closed in a healthy pod, or why connecting to it may do harm.
 pub fn about(

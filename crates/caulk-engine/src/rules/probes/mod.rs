@@ -8,6 +8,7 @@ mod settings;
 use caulk_k8s::Role;
 use caulk_yaml::{Value, words};
 use choose::{Chooser, Ground};
+pub use doubt::{Room, room};
 pub use settings::Probes;
 use settings::{Choice, ProbeKind};
 
@@ -17,7 +18,7 @@ use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use crate::report::{Basis, Finding, Id};
 
-const ABOUT_GUESSES: &str = "`caulk try` tests a TCP check of it on a test cluster; to bet on one, add `guess: true` to \
+const ABOUT_GUESSES: &str = "`caulk harden` finds a probe on a test cluster; to bet on a TCP check, add `guess: true` to \
                              `probes`, or `guess: false` to go without";
 
 impl Key for Probes {

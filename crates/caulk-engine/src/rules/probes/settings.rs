@@ -104,6 +104,10 @@ impl Probes {
         choices.filter_map(|(kind, choice)| Some((kind, choice.filter(|choice| !matches!(choice, Choice::Off))?)))
     }
 
+    pub fn shun_readiness(&self) -> bool {
+        matches!(self.readiness, Some(Choice::Off))
+    }
+
     /// `None` if neither the policy nor a trial says.
     pub fn may_guess(&self) -> Option<bool> {
         self.guess.or(self.is_guess_proven.then_some(true))

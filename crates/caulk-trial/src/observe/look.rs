@@ -19,6 +19,7 @@ pub fn read_survey(answer: &str) -> Option<Survey> {
             "account" => survey.accounts.extend(value.parse::<u32>()),
             "written" if clues::is_absolute(value) => survey.written.push(value.into()),
             "port" => survey.binds_low_port |= matches!(u16::from_str_radix(value, 16), Ok(1..1024)),
+            "listening" => survey.listening.extend(u16::from_str_radix(value, 16)),
             _ => {}
         }
     }
@@ -64,10 +65,11 @@ mod tests {
 
     #[test]
     fn a_survey_that_was_cut_short_is_none() {
-        let answer = "uid 0\naccount 999\nport 0050\nwritten /a/b\nwritten /a\nwritten /$(x)\n";
+        let answer = "uid 0\naccount 999\nport 0050\nlistening 0050\nwritten /a/b\nwritten /a\nwritten /$(x)\n";
         assert_eq!(read_survey(answer), None);
         let written = vec!["/a".into(), "/a/b".into()];
-        let expected = Survey { uid: Some(0), accounts: vec![999], written, binds_low_port: true };
+        let expected =
+            Survey { uid: Some(0), accounts: vec![999], written, binds_low_port: true, listening: [80].into() };
         assert_eq!(read_survey(&format!("{answer}done\n")), Some(expected));
     }
 }

@@ -16,6 +16,8 @@ done </proc/self/mounts
 for table in tcp tcp6 udp udp6; do
   while read -r _ local _ state _; do
     case $state in 0A | 07) echo "port ${local#*:}" ;; esac
+    # The kubelet can't probe a port that is open only on loopback.
+    case $state:$local in 0A:*0100007F:* | 0A:*01000000:*) ;; 0A:*) echo "listening ${local#*:}" ;; esac
   done </proc/net/$table
 done
 echo 'done'
