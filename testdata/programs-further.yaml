@@ -13,7 +13,7 @@
     exec postgres -h '*'
     END
 
-- name: broker # Writes a pid file in a folder of root's.
+- name: pid-file # Writes a pid file in a folder of root's.
   port: 1883
   config: {Cmd: [mosquitto, -c, /etc/broker.conf]}
   layer: |

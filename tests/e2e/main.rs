@@ -12,10 +12,14 @@ mod corpus;
 mod edits;
 mod examples;
 mod faults;
+#[cfg(feature = "registry")]
+mod harden;
 mod hardened;
 mod hosts;
 mod images;
 mod input;
+#[cfg(feature = "registry")]
+mod judge;
 mod kpt;
 mod load;
 #[cfg(feature = "registry")]

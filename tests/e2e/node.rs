@@ -52,21 +52,28 @@ static RUNNING: LazyLock<Running> = LazyLock::new(|| {
     Running { _script: script, pid: pid.into(), kubeconfig: kubeconfig.into() }
 });
 
-/// The names of the programs in the registry. Whoever holds this has the node.
+/// Whoever holds this has the node.
+static TURN: Mutex<()> = Mutex::new(());
+/// The names and tags of the images in the registry.
 static PUSHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// One test's turn at the node, with a working folder of its own.
 pub struct Node {
-    pushed: std::cell::RefCell<MutexGuard<'static, BTreeSet<String>>>,
+    _turn: MutexGuard<'static, ()>,
     pub home: Home,
 }
 
 impl Node {
     /// Waits until no other test has the node, and starts it if none did before.
     pub fn take() -> Self {
-        let pushed = PUSHED.lock().unwrap_or_else(PoisonError::into_inner);
+        Self::take_with(Era::Current)
+    }
+
+    /// The era is that of Helm alone.
+    pub fn take_with(era: Era) -> Self {
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         LazyLock::force(&RUNNING);
-        Self { pushed: pushed.into(), home: Home::with_post_renderer(Era::Current) }
+        Self { _turn: turn, home: Home::with_post_renderer(era) }
     }
 
     /// A script in the working folder and the node's network, with caulk, Helm, and kubectl with the context `local`.
@@ -98,23 +105,24 @@ impl Node {
         let mut objects = Vec::new();
         for program in yaml(&read(project(file))).as_array().unwrap() {
             let name = program["name"].as_str().unwrap();
-            if !self.pushed.borrow().contains(name) {
-                self.push_one(name, program);
-                self.pushed.borrow_mut().insert(name.into());
-            }
+            self.push_image(&format!("{name}:1"), program);
             objects.extend(manifests(name, program));
         }
         stream(&objects)
     }
 
-    fn push_one(&self, name: &str, program: &Value) {
+    /// `name` has a tag. An image that is there already stays.
+    pub fn push_image(&self, name: &str, program: &Value) {
+        if !PUSHED.lock().unwrap().insert(name.into()) {
+            return;
+        }
         const BUILD: &str = r#"
             take() { tar --extract --file "$COMMON" --occurrence "./$1"; }
             put() { install -D /dev/stdin "$1"; }
             mkdir "$WORK/layer"; cd "$WORK/layer"; umask 022; chmod 755 .
             eval "$LAYER"
             tar --create --file ../own.tar --xattrs --xattrs-include=security.capability --numeric-owner --sort=name --mtime=@0 .
-            "$PUSH" "stand-in/$NAME:1" "$CONFIG" ${BELOW:+"$BELOW"} ../own.tar"#;
+            "$PUSH" "stand-in/$NAME" "$CONFIG" ${BELOW:+"$BELOW"} ../own.tar"#;
         let mut config = program["config"].clone();
         let mut variables = vec![json!("PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/lib/postgresql/15/bin")];
         variables.extend(config["Env"].as_array().into_iter().flatten().cloned());

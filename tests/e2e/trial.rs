@@ -44,14 +44,14 @@ fn mount_paths(spec: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn the_guide_takes_the_nine_programs_from_a_chart_to_a_restricted_install() {
+fn the_steps_by_hand_take_the_nine_programs_from_a_chart_to_a_restricted_install() {
     let node = Node::take();
     let namespace = node.namespace();
     node.run("mkdir -p chart/templates", "").ok();
     node.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
     node.write("chart/templates/all.yaml", &node.push(NINE));
 
-    let guide = read(project("docs/guide.md"));
+    let guide = read(project("docs/try.md"));
     let blocks: Vec<_> = guide.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let script = blocks.concat().replace("kind-test", "local").replace("-n shop", &format!("-n {}", namespace.name));
     let script = script.replace("caulk lock", &format!("caulk lock --plain-http {REGISTRY}"));
@@ -94,7 +94,7 @@ fn further_programs_meet_a_strict_policy_without_a_lock() {
     assert_eq!(seen.failing(), [], "{proven}");
     assert_eq!(
         seen.restricted(),
-        ["balancer", "broker", "database", "file-capability", "named-user", "no-shell", "silent"]
+        ["balancer", "database", "file-capability", "named-user", "no-shell", "pid-file", "silent"]
     );
     assert_eq!(mount_paths(&spec(&mended, "silent")), ["/opt/store"]);
     let needs_root = spec(&mended, "edits-itself");
@@ -103,7 +103,7 @@ fn further_programs_meet_a_strict_policy_without_a_lock() {
     assert_eq!(mount_paths(&needs_root), [""; 0]);
     assert!(proven.contains("/opt/cache/started"), "{proven}");
 
-    node.run(mend, &render.replace("broker:1", "broker:2")).fails(1, "try again");
+    node.run(mend, &render.replace("pid-file:1", "pid-file:2")).fails(1, "try again");
 }
 
 #[test]
@@ -112,11 +112,8 @@ fn awkward_workloads_are_tried_beside_their_install_and_leave_it_as_it_was() {
     node.push(NINE);
     let render = read(project("testdata/programs-awkward.yaml"));
     node.write("render.yaml", &render);
-    node.run("mkdir -m 777 disk", "").ok();
-    let disk = json!({"path": node.home.path("disk")});
-    let volume = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "hostPath": disk});
-    let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": volume});
-    let namespace = node.install(&format!("{render}{}", stream(&[volume])));
+        let namespace = node.install(&render);
+    let starts = || namespace.kubectl("exec stateful-0 -- cat /store/starts", "").ok();
     assert_eq!(namespace.watch().failing(), []);
     let before = contents(&namespace);
 
@@ -132,12 +129,12 @@ fn awkward_workloads_are_tried_beside_their_install_and_leave_it_as_it_was() {
     });
     ran.fails(1, "inconclusive");
     assert_eq!(contents(&namespace), before);
-    assert_eq!(read(node.home.path("disk/starts")), "started\n");
+    assert_eq!(starts(), "started\n");
     assert!(pods.iter().any(|pod| pod["spec"]["hostname"] == "stateful-0"));
     for pod in &pods {
         assert_eq!(Vec::from_iter(pod["metadata"]["labels"].as_object().unwrap().keys()), ["caulk.dev/trial"]);
         assert!(pod["spec"]["activeDeadlineSeconds"].is_u64());
-        assert!(!["hostPort", "persistentVolumeClaim"].iter().any(|field| pod["spec"].to_string().contains(field)));
+        assert!(!["hostPort", "store-stateful-0"].iter().any(|field| pod["spec"].to_string().contains(field)));
     }
     let Ran { stdout: proven, stderr, .. } = ran;
     for text in [&proven, &stderr] {
@@ -148,19 +145,21 @@ fn awkward_workloads_are_tried_beside_their_install_and_leave_it_as_it_was() {
     }
     let rules = yaml(&proven)["spec"]["rules"].clone();
     let targets: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["target"]["name"]).collect();
-    assert_eq!(targets, ["several", "stateful", "never-bound"]);
+        assert_eq!(targets, ["several", "stateful", "never-bound", "broken"]);
 
     node.write("proven.yaml", &proven);
+    node.run("caulk -c proven.yaml", &render).fails(1, "the trial found no settings");
+    node.run("yq -i 'del(.spec.rules[3])' proven.yaml", "").ok();
     let mended = node.run("caulk init >policy.yaml; caulk -c policy.yaml -c proven.yaml", &render).ok();
-    assert_eq!(spec(&mended, "never-bound")["containers"][0]["readinessProbe"], Value::Null);
+        assert_eq!(spec(&mended, "never-bound")["containers"][0]["readinessProbe"]["tcpSocket"]["port"], 4222);
     assert_eq!(spec(&mended, "stateful")["containers"][0]["readinessProbe"]["tcpSocket"]["port"], 4222);
     namespace.kubectl("delete deployments,statefulsets --all", "").ok();
     namespace.kubectl("delete pods --all --grace-period 1", "").ok();
-    // The installed pod left it as root's, which is just what a trial can't show.
-    node.run("rm disk/starts", "").ok();
+    
     namespace.kubectl("apply --filename -", &mended).ok();
     let seen = namespace.watch();
     assert_eq!((seen.failing(), seen.restricted()), (vec![], vec!["several", "stateful"]), "{proven}");
+    assert_eq!(starts(), "started\nstarted\n");
 }
 
 #[test]
@@ -181,6 +180,10 @@ fn a_worker_that_stays_up_but_is_denied_its_work_keeps_its_user() {
 fn no_pod_outlasts_an_interrupt_or_the_next_run() {
     let node = Node::take();
     node.write("render.yaml", &only(&node.push(NINE), &["idle-root", "low-port"]));
+        // kubectl would then delete nothing.
+    node.run("mkdir .kube", "").ok();
+    let interactive = "defaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]";
+    node.write(".kube/kuberc", &format!("apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n{interactive}"));
     let namespace = node.namespace();
     let stopped_by = |signal: &str| {
         let mut caulk = node.shell(&command(&namespace, ""));
@@ -196,7 +199,8 @@ fn no_pod_outlasts_an_interrupt_or_the_next_run() {
 
     let output = stopped_by("INT");
     assert_eq!(std::os::unix::process::ExitStatusExt::signal(&output.status), Some(2));
-    assert_eq!((output.stdout, namespace.list("pods")), (vec![], vec![]));
+        assert_eq!((output.stdout, namespace.list("pods")), (vec![], vec![]));
+    node.run("rm .kube/kuberc", "").ok();
 }
 
 #[test]
@@ -209,7 +213,7 @@ fn the_clusters_faults_are_no_verdict() {
         let ran = node.run(&command(&namespace, ""), "");
         ran.fails(2, saying);
         assert!(ran.stderr.contains("not tried") && !ran.stderr.contains("inconclusive"), "{}", ran.stderr);
-        assert_eq!((&yaml(&ran.stdout)["spec"]["rules"], namespace.list("pods")), (&json!([]), vec![]));
+                assert_eq!((ran.stdout.as_str(), namespace.list("pods")), ("", vec![]));
     };
     is_not_tried(&render.replace("idle-root:1", "idle-root:absent"), "can't be pulled");
 

@@ -25,7 +25,7 @@ impl TrialError {
         match self {
             Self::Interrupted => ("the run was interrupted".into(), "run it again"),
             Self::Lacks(what) => (
-                format!("it needs something that the namespace lacks: {what}"),
+                format!("a pod needs something that the namespace lacks: {what}"),
                 "install the chart in that namespace first, and any objects that the policy adds",
             ),
             Self::Refused(why) => {

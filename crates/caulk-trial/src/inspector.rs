@@ -33,7 +33,14 @@ impl<'a> Inspector<'a> {
     /// Runs a script in a fresh container, where nothing has been written yet. `None` if it fails.
     fn run(&self, container: &Value, script: &str, arguments: &[&str]) -> Result<Option<String>, TrialError> {
         let pod = pod::for_script(&self.subject.control, container, script, arguments);
-        let pod = self.namespace.start(&self.subject.resource.name, &pod, self.timing.lifetime())?;
+        let start = |pod: &Value| self.namespace.start(&self.subject.resource.name, pod, self.timing.lifetime());
+        // The account is only there for its pull secrets, and a hook's is often gone once the hook has run.
+        let pod = match start(&pod) {
+            Err(TrialError::Lacks(_)) => {
+                start(&pod.with("spec", pod["spec"].without("serviceAccountName").without("serviceAccount")))
+            }
+            started => started,
+        }?;
         let mut watch = Watch::new(pod, self.timing, 0);
         match watch.completion(self.timing.to_start())? {
             None => watch.pod.log(container["name"].str()).map(Some),

@@ -14,7 +14,7 @@ use crate::observe::{Baseline, MOST_RESTARTS, Timing, Watch, probes, status};
 use crate::proposal::Verdict;
 use crate::render::Render;
 use crate::scratch::ImagePath;
-use crate::search::{self, Cause, Conclusion, History, Lab, Observation, PodFailure, Survey};
+use crate::search::{self, Cause, Conclusion, History, Lab, Observation, Owner, PodFailure, Survey};
 use crate::secrets::Secrets;
 use crate::settings::{Grade, Settings};
 use crate::subject::{Judge, Subject};
@@ -349,13 +349,14 @@ impl Lab for RealLab<'_> {
         Ok(observation)
     }
 
-    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<u32>, TrialError> {
+    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<Owner>, TrialError> {
         let Some(pod) = self.candidate(settings).ok().filter(|_| !self.old.is_empty()) else { return Ok(None) };
         let Some(owner) = self.subject.writer_in(&pod) else { return Ok(None) };
         let observation = self.run_on(&pod, Disk::Copy { of: &self.old, owner: Some(owner) })?;
         let what = format!("{}, on old data that was given to UID {owner}", settings.describe(self.subject));
         self.tell(what, observation.in_brief(self.subject), observation.failure.is_none());
-        Ok(observation.failure.is_none().then_some(owner))
+        let group = pod["spec"]["securityContext"]["fsGroup"].as_int().unwrap_or(owner.into());
+        Ok(observation.failure.is_none().then_some(Owner { user: owner, group }))
     }
 }
 

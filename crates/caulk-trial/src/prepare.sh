@@ -17,7 +17,10 @@ for disk in /caulk/disks/*; do
   copy)
     cp -a "/caulk/old/${disk##*/}/." "$disk"
     chmod o-w "$disk"
-    [ -z "$OWNER" ] || chown -hR "$OWNER:$OWNER" "$disk"
+    if [ -n "$OWNER" ]; then
+      chown -hR "$OWNER:${GROUP:-$OWNER}" "$disk"
+      chmod g+rwxs "$disk"
+    fi
     ;;
   esac
 

@@ -9,7 +9,7 @@ use crate::observe::probes;
 use crate::policy_file::{NO_RESULT, TRIED_FOR, TriedRule, comment};
 use crate::render::{Render, policy_opening};
 use crate::rule;
-use crate::search::{Conclusion, Observation, PodFailure, Proof};
+use crate::search::{Conclusion, Observation, Owner, PodFailure, Proof};
 use crate::secrets::Secrets;
 use crate::settings::{Grade, Settings};
 use crate::subject::Subject;
@@ -145,11 +145,12 @@ fn remarks(proof: &Proof, subject: &Subject, level: Option<Level>, secrets: &Sec
         remarks.push("`restricted` is out of reach by what the chart asks for, or the policy exempts".into());
     }
     let folders = subject.writer().into_iter().flat_map(|(_, writer)| writer.written_claims());
-    let folders = Vec::from_iter(folders.map(|mount| mount.path.as_str())).join(" ");
-    if let Some(uid) = proof.unlocking_owner {
+    let folders = Vec::from_iter(folders.map(|mount| words::quoted(&mount.path))).join(" ");
+    if let Some(Owner { user, group }) = proof.unlocking_owner {
         remarks.push(format!(
             "only the owner of its old data stands in the way. To unlock `restricted`, run this again with `--new-volumes`. \
-             Then stop its live pods, run `chown -R {uid}:{uid} {folders}` once as root on each of their volumes, and upgrade"
+             Then stop its live pods, run `chown -R {user}:{group} {folders} && chmod g+rwxs {folders}` once as root on each \
+             of their volumes, and upgrade"
         ));
     } else if proof.relies_on_fs_group {
         remarks.push(format!(

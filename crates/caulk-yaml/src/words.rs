@@ -66,3 +66,9 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// As one word of a shell.
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@+,".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -21,6 +21,8 @@ pub struct Cast {
     /// Without the rules of trials.
     policy: Policy,
     pub selection: Selection,
+    /// The objects that an upgrade replaces by others, or drops.
+    pub replaced: Vec<Resource>,
 }
 
 impl Cast {
@@ -60,7 +62,7 @@ impl Cast {
             }
         }
         drop(run);
-        Ok(Self { render, input, policy, selection })
+        Ok(Self { render, input, policy, selection, replaced: gone.iter().map(Resource::of).collect() })
     }
 
     pub fn render(&self) -> Render<'_> {

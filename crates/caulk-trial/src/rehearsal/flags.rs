@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use caulk_yaml::words::quoted;
+
 use crate::error::TrialError;
 
 const SETTING: [&str; 5] = ["--set", "--set-string", "--set-json", "--set-literal", "--set-file"];
@@ -123,12 +125,6 @@ impl HelmFlags {
 
 fn login_in(url: &str) -> Option<&str> {
     Some(url.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0).filter(|login| !login.is_empty())
-}
-
-/// As one word of a shell.
-pub fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@+,".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 #[cfg(test)]

@@ -27,7 +27,9 @@ impl Forecast {
             let (original, is_hook) = (run.release.original_of(mended), hooks::events(&mended.value).next().is_some());
             let installed = original.as_ref().filter(|_| is_helm_3 && is_hook).unwrap_or(mended);
             levels.push((mended.resource(), level_of(installed, run.release.cluster.version())));
-            if !is_hook
+            let is_kept =
+                !is_hook && cast.replaced.iter().all(|it| it.kind != mended.kind.kind || it.name != mended.name());
+            if is_kept
                 && (mended.is("Job") || mended.is("Pod"))
                 && original.is_some_and(|it| it.spec() != mended.spec())
             {

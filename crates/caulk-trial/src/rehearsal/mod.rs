@@ -26,7 +26,7 @@ use caulk_k8s::pod_security::Level;
 use caulk_k8s::{Resource, resource};
 use caulk_yaml::{Value, parallel};
 pub use draft::{Draft, stamp};
-pub use flags::{HelmFlags, quoted};
+pub use flags::HelmFlags;
 pub use footprint::objects;
 use forecast::Forecast;
 pub use helm::Helm;
@@ -41,7 +41,7 @@ use crate::proposal::Verdict;
 use crate::secrets::Secrets;
 
 /// Adds the images of a render to the lock of a policy.
-pub type LockImages<'a> = &'a dyn Fn(&str, &Draft) -> Result<(), Error>;
+pub type LockImages<'a> = &'a (dyn Fn(&str, &Draft) -> Result<(), Error> + Sync);
 
 /// What the user asks for.
 pub struct Job {
@@ -96,7 +96,7 @@ impl<E: Into<TrialError>> From<E> for Unhardened {
 /// Whatever it returns, call [`Venue::clear`] next.
 pub fn harden(venue: &Venue<'_>, file: &PolicyFile, keeps_earlier: bool) -> Result<Hardened, Unhardened> {
     site::clear_abandoned(venue.cluster)?;
-    let performance = Performance { venue, usual: Default::default(), sites: Default::default() };
+    let performance = Performance::new(venue);
     let original = as_it_is(&performance)?;
     let earlier = if keeps_earlier { file.tried_rules() } else { Vec::new() };
     let parts =
@@ -104,12 +104,15 @@ pub fn harden(venue: &Venue<'_>, file: &PolicyFile, keeps_earlier: bool) -> Resu
     let mut company = Company { performance, file, parts, rows: Vec::new(), level: None, remarks: Vec::new() };
     company.converge(original)?;
     company.regain()?;
-    let remarks = [company.performance.usual.take().failures, std::mem::take(&mut company.remarks)].concat();
+    let remarks = [company.performance.usual().failures.clone(), std::mem::take(&mut company.remarks)].concat();
     Ok(Hardened { file: company.policy()?, rows: company.rows, level: company.level, remarks })
 }
 
 fn as_it_is<'a>(performance: &Performance<'a>) -> Result<Original<'a>, Unhardened> {
     performance.original().map_err(|stop| match stop {
+                Stop::Error(error @ TrialError::Lacks(_)) => {
+            TrialError::new(error.in_words().0, "pass the objects that the chart expects to find with `--with`").into()
+        }
         Stop::Error(error) => error.into(),
         Stop::Setback(setback) => Unhardened::Failed(
             format!("the chart doesn't work on this cluster as it is: {}", setback.why),

@@ -112,10 +112,8 @@ pub fn blame_the_earlier(parts: &mut [Part]) -> bool {
 
 /// Has all that may be at fault step back: first those that stay up, and only then Jobs and hooks.
 pub fn blame_all(parts: &mut [Part], setback: &Setback) -> bool {
-    let failure = PodFailure {
-        quote: Some(setback.why.clone()),
-        ..PodFailure::new(format!("failed the rehearsal's {}", setback.step), Cause::Unknown)
-    };
+    let failure =
+        PodFailure::new(format!("the rehearsal failed at `{}`: {}", setback.step, setback.why), Cause::Unknown);
     [false, true].into_iter().any(|takes_jobs| {
         let mut is_any_sent = false;
         for part in &mut *parts {

@@ -1,6 +1,7 @@
 //! The steps of a rehearsal, in their order: the chart as it is, its upgrade, and a fresh install.
 
-use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Instant;
 
 use caulk_k8s::pod_security::Level;
@@ -76,20 +77,31 @@ pub struct Usual {
 
 pub struct Performance<'a> {
     pub venue: &'a Venue<'a>,
-    pub usual: RefCell<Usual>,
+    usual: RwLock<Usual>,
     /// How many namespaces it has had.
-    pub sites: Cell<usize>,
+    sites: AtomicUsize,
 }
 
 impl<'a> Performance<'a> {
+    pub fn new(venue: &'a Venue<'a>) -> Self {
+        Self { venue, usual: RwLock::default(), sites: AtomicUsize::new(0) }
+    }
+
+    pub fn usual(&self) -> RwLockReadGuard<'_, Usual> {
+        self.usual.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn learn(&self) -> RwLockWriteGuard<'_, Usual> {
+        self.usual.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn open(&self, level: Option<Level>) -> Result<Stage<'a>, TrialError> {
         let venue = self.venue;
-        self.sites.update(|count| count + 1);
+        let number = self.sites.fetch_add(1, Ordering::Relaxed) + 1;
         let waiting =
             |object: &_| (venue.listener)(Progress::Doing(format!("waiting for another run that has {object}")));
-        let site =
-            Site::open(venue.cluster, &venue.footprint(self.sites.get())?, level, &venue.workshop.lock(), &waiting)?;
-        let (usual, timing) = (self.usual.borrow(), venue.job.terms.timing);
+        let site = Site::open(venue.cluster, &venue.footprint(number)?, level, &venue.workshop.lock(), &waiting)?;
+        let (usual, timing) = (self.usual(), venue.job.terms.timing);
         let (leeway, excused) = (usual.leeway.unwrap_or(Leeway::at_first(timing)), usual.excused.clone());
         let (helm, workshop, secrets) = (&venue.job.helm, &venue.workshop, &venue.job.secrets);
         Ok(Stage { site, helm, workshop, secrets, timing, leeway, excused, most_restarts: 0 })
@@ -142,7 +154,7 @@ impl<'a> Performance<'a> {
                     .iter()
                     .map(|it| if is_at_fault(&it.name) { trouble.log.clone() } else { String::new() })
                     .collect();
-                let usual = self.usual.borrow();
+                let usual = self.usual();
                 (
                     subject,
                     usual.baseline(subject).unwrap_or(&Baseline::default()).observation(
@@ -173,7 +185,7 @@ impl<'a> Performance<'a> {
 
     /// The first time, it only learns what is usual.
     fn examine(&self, stage: &Stage<'_>, subjects: &[Subject]) -> Result<Option<Fault>, TrialError> {
-        let (pods, usual) = (stage.running_pods()?, self.usual.borrow());
+        let (pods, usual) = (stage.running_pods()?, self.usual());
         let lasting = subjects.iter().enumerate().filter(|(_, subject)| !subject.runs_to_completion);
         let examined = lasting
             .filter_map(|(at, it)| Some((at, it, pods.iter().find(|pod| cast::is_of(pod, it))?, usual.baseline(it))));
@@ -197,13 +209,13 @@ impl<'a> Performance<'a> {
             if observation.failure.is_some() {
                 return Ok(Some(Fault::Pod(at, observation)));
             }
-            self.usual.borrow_mut().baselines.extend(learnt.map(|learnt| (subjects[at].target.clone(), learnt)));
+            self.learn().baselines.extend(learnt.map(|learnt| (subjects[at].target.clone(), learnt)));
         }
         Ok(None)
     }
 
     /// The tests and the CronJobs. With `excuses`, one that fails is only noted.
-    fn exercise(&self, stage: &mut Stage<'_>, subjects: &[Subject], excuses: bool) -> Result<(), Stop> {
+    fn exercise(&self, stage: &mut Stage<'_>, subjects: &[Subject], when: &str, excuses: bool) -> Result<(), Stop> {
         let tests = stage.tests()?.into_iter().map(|test| (test["name"].str().to_owned(), None));
         let cron_jobs =
             rollout::cron_jobs(stage.namespace())?.into_iter().map(|it| (resource::name(&it).to_owned(), Some(it)));
@@ -211,14 +223,15 @@ impl<'a> Performance<'a> {
             if stage.excused.contains(&name) {
                 continue;
             }
-            let step = if cron_job.is_some() { format!("CronJob {name}") } else { format!("helm test {name}") };
+            let step =
+                if cron_job.is_some() { format!("CronJob {name}{when}") } else { format!("helm test {name}{when}") };
             let outcome = self.step(&step, subjects, || {
                 let failure =
                     if let Some(cron_job) = &cron_job { stage.run_cron_job(cron_job) } else { stage.test(&name) };
                 Ok(failure?.map(Fault::Step))
             });
             if self.is_excused(outcome, excuses)? {
-                self.usual.borrow_mut().excused.push(name.clone());
+                self.learn().excused.push(name.clone());
                 stage.excused.push(name);
             }
         }
@@ -230,7 +243,7 @@ impl<'a> Performance<'a> {
             Err(Stop::Setback(setback)) if excuses => {
                 let text =
                     format!("`{}` fails before any hardening, so it judged nothing: {}", setback.step, setback.why);
-                self.usual.borrow_mut().failures.push(text);
+                self.learn().failures.push(text);
                 Ok(true)
             }
             outcome => outcome.map(|()| false),
@@ -238,12 +251,12 @@ impl<'a> Performance<'a> {
     }
 
     fn check(&self, stage: &Stage<'_>, when: &str, excuses: bool) -> Result<(), Stop> {
-        let Some(script) = self.venue.job.check.as_ref().filter(|_| !self.usual.borrow().is_check_excused) else {
+        let Some(script) = self.venue.job.check.as_ref().filter(|_| !self.usual().is_check_excused) else {
             return Ok(());
         };
         let outcome = self.step(&format!("--check, {when}"), &[], || Ok(stage.check(script, when)?.map(Fault::Step)));
         let is_excused = self.is_excused(outcome, excuses)?;
-        self.usual.borrow_mut().is_check_excused = is_excused;
+        self.learn().is_check_excused = is_excused;
         Ok(())
     }
 
@@ -257,7 +270,7 @@ impl<'a> Performance<'a> {
 
     /// Installs the chart as it is, and lets it write its data.
     pub fn original(&self) -> Result<Original<'a>, Stop> {
-        let is_first = self.usual.borrow().leeway.is_none();
+        let is_first = self.usual().leeway.is_none();
         let (mut stage, mut cast, began) = (self.open(None)?, None, Instant::now());
         stage.leeway = Leeway::at_first(stage.timing);
         let cue = self.cue(&stage, None, Vec::new());
@@ -272,10 +285,10 @@ impl<'a> Performance<'a> {
         let mut cast = cast.ok_or(TrialError::Interrupted)?;
         let leeway = Leeway::after(stage.most_restarts, began.elapsed(), stage.timing);
         if is_first {
-            self.exercise(&mut stage, &cast.selection.subjects, true)?;
+            self.exercise(&mut stage, &cast.selection.subjects, "", true)?;
         }
         self.check(&stage, "original", is_first)?;
-        stage.leeway = *self.usual.borrow_mut().leeway.get_or_insert(leeway);
+        stage.leeway = *self.learn().leeway.get_or_insert(leeway);
 
         for subject in &mut cast.selection.subjects {
             let is_never_run = subject.resource.kind == "CronJob"
@@ -306,44 +319,56 @@ impl<'a> Performance<'a> {
         only: Option<Half>,
     ) -> Result<(), Stop> {
         let Original { mut stage, cast } = original;
-        let (subjects, (draft, forecast)) = (&cast.selection.subjects, policy.unzip());
-        let has_old_data = !self.venue.job.terms.has_new_volumes;
-        let how = if draft.is_some() { "" } else { ", unhardened" };
-        let upgraded = if has_old_data && only != Some(Half::Fresh) {
-            self.upgrade(&mut stage, subjects, policy, how)
-        } else {
-            Ok(())
+        let (subjects, job) = (&cast.selection.subjects, self.venue.job);
+        let how = if policy.is_some() { "" } else { ", unhardened" };
+        let upgrades = !job.terms.has_new_volumes && only != Some(Half::Fresh);
+        // The user's own test may count on the order of its stages.
+        let may_overlap = upgrades && only.is_none() && job.check.is_none() && stage.leaves_room_for_another()?;
+        let upgrade = move || {
+            let outcome = if upgrades { self.upgrade(&mut stage, subjects, policy, how) } else { Ok(()) };
+            stage.site.close().map_err(Stop::from).and(outcome)
         };
-        stage.site.close()?;
-        if upgraded.is_err() || only == Some(Half::Upgrade) {
-            return upgraded;
+        let fresh = || {
+            let mut stage = self.open(policy.and_then(|(_, forecast)| forecast.level))?;
+            let outcome = self.fresh(&mut stage, subjects, policy, how).map_err(|stop| match stop {
+                Stop::Setback(setback) => Stop::Setback(Box::new(Setback { half: Half::Fresh, ..*setback })),
+                error => error,
+            });
+            stage.site.close().map_err(Stop::from).and(outcome)
+        };
+        if !may_overlap {
+            return upgrade().and_then(|()| if only == Some(Half::Upgrade) { Ok(()) } else { fresh() });
         }
-
-        let level = forecast.and_then(|forecast| forecast.level);
-        let mut stage = self.open(level)?;
-        let cue = self.cue(&stage, draft, Vec::new());
-        let mut fresh = || {
-            let enforced = level.map(|level| format!(" under `{}`", level.name())).unwrap_or_default();
-            self.change(&format!("install afresh{enforced}{how}"), &mut stage, subjects, |it| {
-                it.release("install", &cue)
-            })?;
-            if !has_old_data {
-                self.change(&format!("upgrade of that{how}"), &mut stage, subjects, |it| it.release("upgrade", &cue))?;
-            }
-            self.change(&format!("restart of that{how}"), &mut stage, subjects, |it| it.restart())?;
-            self.exercise(&mut stage, subjects, false)?;
-            self.check(&stage, "fresh", false)?;
-            if subjects.iter().any(|subject| subject.judge == Judge::Rehearsal) {
-                self.step(&format!("uninstall{how}"), subjects, || Ok(stage.uninstall()?.map(Fault::Step)))?;
-            }
-            Ok(())
-        };
-        let outcome = fresh();
-        stage.site.close()?;
-        outcome.map_err(|stop| match stop {
-            Stop::Setback(setback) => Stop::Setback(Box::new(Setback { half: Half::Fresh, ..*setback })),
-            error => error,
+        std::thread::scope(|scope| {
+            let fresh = scope.spawn(fresh);
+            upgrade().and(fresh.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
+    }
+
+    fn fresh(
+        &self,
+        stage: &mut Stage<'_>,
+        subjects: &[Subject],
+        policy: Option<(&Draft, &Forecast)>,
+        how: &str,
+    ) -> Result<(), Stop> {
+        let (draft, forecast) = policy.unzip();
+        let cue = self.cue(stage, draft, Vec::new());
+        let level =
+            forecast.and_then(|it| it.level).map(|level| format!(" under `{}`", level.name())).unwrap_or_default();
+        self.change(&format!("fresh install{level}{how}"), stage, subjects, |it| it.release("install", &cue))?;
+        if self.venue.job.terms.has_new_volumes {
+            self.change(&format!("upgrade of the fresh install{how}"), stage, subjects, |it| {
+                it.release("upgrade", &cue)
+            })?;
+        }
+        self.change(&format!("restart of the fresh install{how}"), stage, subjects, |it| it.restart())?;
+        self.exercise(stage, subjects, " on the fresh install", false)?;
+        self.check(stage, "fresh", false)?;
+        if subjects.iter().any(|subject| subject.judge == Judge::Rehearsal) {
+            self.step(&format!("uninstall{how}"), subjects, || Ok(stage.uninstall()?.map(Fault::Step)))?;
+        }
+        Ok(())
     }
 
     fn upgrade(
@@ -354,7 +379,7 @@ impl<'a> Performance<'a> {
         how: &str,
     ) -> Result<(), Stop> {
         let (draft, forecast) = policy.unzip();
-        let usual = self.usual.borrow();
+        let usual = self.usual();
         let lax = subjects.iter().filter_map(|subject| {
             let (at, _) = usual.baseline(subject)?.access.iter().find(|(_, access)| access.is_lax)?;
             Some((
@@ -369,8 +394,8 @@ impl<'a> Performance<'a> {
         }
         self.change(&format!("upgrade{how}"), stage, subjects, |it| it.release("upgrade", &cue))?;
         self.check(stage, "upgraded", false)?;
-        self.change(&format!("restart{how}"), stage, subjects, |it| it.restart())?;
-        self.exercise(stage, subjects, false)?;
+        self.change(&format!("restart after the upgrade{how}"), stage, subjects, |it| it.restart())?;
+        self.exercise(stage, subjects, " after the upgrade", false)?;
         self.check(stage, "restarted", false)
     }
 }

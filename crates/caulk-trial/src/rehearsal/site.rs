@@ -27,6 +27,7 @@ const SILENCE_OF_THE_DEAD: i64 = 600;
 
 pub struct Site<'a> {
     pub namespace: Namespace<'a>,
+    pub has_outsiders: bool,
     _heartbeat: Background,
 }
 
@@ -60,10 +61,11 @@ impl<'a> Site<'a> {
         let own = Record(own.map_err(|refusal| refusal.while_trying_to("create a namespace"))?);
         let site = Self {
             namespace: Namespace::new(cluster, name),
+            has_outsiders: !footprint.outsiders.is_empty(),
             _heartbeat: cluster.api.keep_merging(&namespaces, name, HEARTBEAT, heartbeat),
         };
 
-        if !footprint.outsiders.is_empty() {
+        if site.has_outsiders {
             own.await_turn(cluster, waiting)?;
             check_absent(cluster, &footprint.outsiders)?;
             let claimed = cluster.api.merge(&namespaces, name, &annotated(map! {CLAIMED => "true"}));

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use caulk_k8s::resource;
+use caulk_k8s::{Quantity, resource};
 use caulk_yaml::Value;
 
 use super::helm::{self, Helm};
@@ -52,7 +52,7 @@ impl<'a> Stage<'a> {
         command.args(["--wait", "--timeout=2h", "--skip-crds"]);
         self.workshop.post_render(&mut command, cue)?;
         let failure = self.watch(|_| Helm::start(command).map(Some))?;
-        if let Some(objection) = self.workshop.objection() {
+        if let Some(objection) = self.workshop.objection(cue) {
             let problem = format!("the policy refuses what the chart renders for the {verb}: {objection}");
             return Err(TrialError::new(problem, "correct the policy; `caulk diff` shows what it does"));
         }
@@ -210,7 +210,27 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// A pod of each workload that is up.
+    /// Whether a second install can run beside this one, even on a small node.
+    pub fn leaves_room_for_another(&self) -> Result<bool, TrialError> {
+        let pods = self.running_pods()?;
+        let containers = || pods.iter().flat_map(|pod| pod["spec"]["containers"].items());
+        let is_modest = |(name, most): (&str, &str)| {
+            let requested: Quantity =
+                containers().filter_map(|it| Quantity::of(&it["resources"]["requests"][name])).sum();
+            most.parse().is_ok_and(|most| requested <= most)
+        };
+        let holds_a_port = containers().flat_map(|it| it["ports"].items()).any(|port| port["hostPort"].is_set());
+        let uses_the_node = |pod: &Value| {
+            pod["spec"]["hostNetwork"].is_true()
+                || pod["spec"]["volumes"].items().iter().any(|it| it["hostPath"].is_set())
+        };
+        Ok(!self.site.has_outsiders
+            && !holds_a_port
+            && !pods.iter().any(uses_the_node)
+            && [("cpu", "250m"), ("memory", "512Mi")].into_iter().all(is_modest))
+    }
+
+    /// Those that are up, and aren't on trial.
     pub fn running_pods(&self) -> Result<Vec<Value>, TrialError> {
         let mut pods = monitor::pods(self.namespace())?;
         pods.retain(|pod| !monitor::is_ending(pod) && pod["status"]["phase"].str() == "Running");

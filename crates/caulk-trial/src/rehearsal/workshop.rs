@@ -68,16 +68,16 @@ impl Workshop {
         self.folder.path().join(LOCK)
     }
 
-    fn cue(&self) -> PathBuf {
-        self.folder.path().join("cue.json")
+    fn file_of(&self, cue: &Cue) -> PathBuf {
+        self.folder.path().join(&cue.namespace).with_extension("json")
     }
 
     /// Has a command of Helm's pass its render through this binary.
     pub fn post_render(&self, command: &mut Command, cue: &Cue) -> Result<(), TrialError> {
-        _ = fs::remove_file(self.cue().with_extension("error"));
+        _ = fs::remove_file(self.file_of(cue).with_extension("error"));
         serde_json::to_vec(cue)
             .map_err(io::Error::other)
-            .and_then(|json| fs::write(self.cue(), json))
+            .and_then(|json| fs::write(self.file_of(cue), json))
             .map_err(unwritable)?;
         match &self.plugins {
             Some(plugins) => {
@@ -87,14 +87,14 @@ impl Workshop {
         };
         command
             .args(["--post-renderer-args", COMMAND, "--post-renderer-args"])
-            .arg(self.cue())
+            .arg(self.file_of(cue))
             .env_remove("CAULK_REPORT");
         Ok(())
     }
 
     /// Why the post-renderer refused the last render, if it did.
-    pub fn objection(&self) -> Option<String> {
-        fs::read_to_string(self.cue().with_extension("error")).ok()
+    pub fn objection(&self, cue: &Cue) -> Option<String> {
+        fs::read_to_string(self.file_of(cue).with_extension("error")).ok()
     }
 
     /// The user's own kubeconfig behind a file that makes the test cluster the current one, for `--check`.

@@ -33,8 +33,14 @@ pub trait Lab {
     /// What the image has at each path, or nothing if it has no shell to look with.
     fn look(&mut self, container: usize, paths: &[&str]) -> Result<Option<Vec<ImagePath>>, TrialError>;
     fn run(&mut self, settings: &Settings) -> Result<Observation, TrialError>;
-    /// For settings that fail only on old data: the UID that the data must be given to, if that is all it takes.
-    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<u32>, TrialError>;
+    /// For settings that fail only on old data: who the data must be given to, if that is all it takes.
+    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<Owner>, TrialError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub user: u32,
+    pub group: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -125,8 +131,8 @@ pub struct Proof {
     pub not_restricted: Vec<(usize, PodFailure)>,
     /// Likewise for a read-only root.
     pub not_read_only: Vec<(usize, PodFailure)>,
-    /// The UID that old data must be given to before the pod can be `restricted`.
-    pub unlocking_owner: Option<u32>,
+    /// Who old data must be given to before the pod can be `restricted`.
+    pub unlocking_owner: Option<Owner>,
     /// Whether the old data is another user's, so that only `fsGroup` opens it.
     pub relies_on_fs_group: bool,
     /// Whether any trial pod ran with these settings.

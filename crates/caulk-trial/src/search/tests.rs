@@ -85,8 +85,8 @@ impl Lab for Fake {
         Ok(self.probed.iter().map(|&at| (at, Value::Null)).collect())
     }
 
-    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<u32>, TrialError> {
-        Ok(settings.containers[0].uid)
+    fn owner_that_unlocks(&mut self, settings: &Settings) -> Result<Option<Owner>, TrialError> {
+        Ok(settings.containers[0].uid.map(|user| Owner { user, group: 0 }))
     }
 
     fn refute_guesses(&mut self, _: &[usize]) -> Result<Vec<(usize, String)>, TrialError> {
@@ -296,7 +296,7 @@ fn old_data_that_needs_another_owner_keeps_the_user_and_names_the_owner() {
     let subject = with_data(1);
     let proof = proven(search(&subject, &mut Fake { programs: vec![root()], has_roots_data: true, ..Fake::default() }));
     assert_eq!(proof.settings.describe(&subject), "image's user, no capabilities");
-    assert_eq!(proof.unlocking_owner, Some(65532));
+    assert_eq!(proof.unlocking_owner.unwrap().user, 65532);
 }
 
 #[test]

@@ -8,8 +8,9 @@ use caulk_engine::error::Error;
 use caulk_engine::files::Purpose;
 use caulk_engine::host::Input;
 use caulk_engine::report::{Finding, Id, Listing, Report, Severity};
-use caulk_trial::rehearsal::{self, Draft, Hardened, Helm, HelmFlags, Job, Unhardened, Venue, post_render, quoted};
+use caulk_trial::rehearsal::{self, Draft, Hardened, Helm, HelmFlags, Job, Unhardened, Venue, post_render};
 use caulk_trial::{LABEL, PolicyFile, Secrets, TestCluster, TrialError};
+use caulk_yaml::words::quoted;
 use caulk_yaml::{Source, parallel, words};
 use output::Ground;
 
