@@ -4,5 +4,5 @@ metadata:
   name: every-cluster
 spec:
   rules:
-    # A bet that every image can run as this UID. `caulk lock` and `caulk try` find out.
+    # A bet that every image can run as this UID. `caulk harden` finds out.
     - podSecurity: {level: restricted, runAsUser: 65532}

@@ -4,7 +4,7 @@ metadata:
   name: tunnel
 spec:
   rules:
-    # A bet that each image can run as this UID and writes no files. `caulk try` finds out.
+    # A bet that each image can run as this UID and writes no files. `caulk harden` finds out.
     - podSecurity: {level: restricted, enforce: true, runAsUser: 65532, readOnlyRootFilesystem: true}
       resources:
         requests: {cpu: 10m, memory: 32Mi}

@@ -15,6 +15,8 @@ mod floor;
 mod floor_property;
 mod forms;
 mod golden;
+#[cfg(all(unix, feature = "registry"))]
+mod harden;
 mod harm;
 mod images;
 mod input;
@@ -32,7 +34,7 @@ mod resource_list;
 mod secrets;
 #[cfg(feature = "serve")]
 mod serve;
-#[cfg(unix)]
+#[cfg(feature = "registry")]
 mod trial;
 mod validity;
 mod waivers;

@@ -1,39 +1,61 @@
-//! `caulk try` up to its first pod, with a script in the place of kubectl.
-
-use std::os::unix::fs::PermissionsExt;
+//! `caulk try` up to its first pod, against a stand-in for the API server.
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
+use crate::common::stub::{Reply, Request, Stub};
 use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, folder, run, stream, with_policy, yaml};
 
-/// Notes each call, allows everything, lists no pods, and creates none.
-const KUBECTL: &str = r#"#!/bin/sh
-echo "$*" >>calls
-case "$*" in
-*"config view"*) echo '{"clusters": [{"cluster": {"server": "https://test.example"}}], "contexts": [{"context": {"namespace": "own"}}]}' ;;
-*"can-i $DENIED "*) echo no; exit 1 ;;
-*can-i*) echo yes ;;
-*"get namespace"*" absent") ;;
-*"get namespace"*" unseen") echo 'Error from server (Forbidden): namespaces "unseen" is forbidden' >&2; exit 1 ;;
-*"=unseen create "*) echo 'Error from server (NotFound): error when creating "STDIN": namespaces "unseen" not found' >&2; exit 1 ;;
-*" get "*) echo '{"items": []}' ;;
-*" create "*) while read -r pod || [ "$pod" ]; do echo "$pod" >>pods; pod=; done; echo "Error: no room" >&2; exit 1 ;;
-esac
-"#;
+/// Allows every verb but `denied`, lists nothing, and creates no pod.
+fn api_server(denied: &'static str) -> Stub {
+    let server = Stub::start();
+    server.behave(move |request, _| {
+        let refusal = |code: u16, message: &str| Reply::new(code, json!({"kind": "Status", "code": code, "message": message}).to_string());
+        match (request.method.as_str(), request.path.split('?').next().unwrap().trim_start_matches("/api/v1/namespaces/")) {
+            ("POST", path) if path.ends_with("reviews") => {
+                let is_allowed = yaml(&request.body)["spec"]["resourceAttributes"]["verb"] != denied;
+                Reply::new(201, json!({"status": {"allowed": is_allowed}}).to_string())
+            }
+            ("GET", "absent") | ("POST", "unseen/pods") => refusal(404, "no such namespace"),
+            ("GET", "unseen") => refusal(403, "forbidden"),
+            ("POST", path) if path.starts_with("strict/") && request.body.contains("runAsUser\":0") => refusal(403, "violates PodSecurity"),
+            ("POST", _) => refusal(400, "no room"),
+            _ => Reply::new(200, r#"{"items": []}"#),
+        }
+    });
+    server
+}
+
+/// A folder whose `kubeconfig` has the context `test`. The current one is another, which no call may reach.
+pub fn home(server: &Stub, files: &[(&str, &str)]) -> TempDir {
+    let cluster = |name: &str, path: &str| json!({"name": name, "cluster": {"server": format!("http://{}{path}", server.host)}});
+    let context = |name: &str| json!({"name": name, "context": {"cluster": name, "user": "me", "namespace": "own"}});
+    let config = json!({
+        "current-context": "production",
+        "clusters": [cluster("test", ""), cluster("production", "/production")],
+        "contexts": [context("test"), context("production")],
+        "users": [{"name": "me", "user": {}}],
+    });
+    folder(&[&[("kubeconfig", config.to_string().as_str())], files].concat())
+}
 
 struct Tried {
     ran: Ran,
-    calls: String,
+    calls: Vec<Request>,
     pods: Vec<Value>,
+    home: TempDir,
 }
 
-fn try_with(flags: &[&str], objects: &[Value], answer: &str, denied: &str) -> Tried {
-    let home = folder(&[("kubectl", KUBECTL), ("render.yaml", &stream(objects)), ("calls", ""), ("pods", "")]);
-    std::fs::set_permissions(home.path().join("kubectl"), PermissionsExt::from_mode(0o755)).unwrap();
+fn try_with(flags: &[&str], objects: &[Value], answer: &str, denied: &'static str) -> Tried {
+    const EARLIER: &str = "{apiVersion: caulk.dev/v1, kind: Policy, spec: {rules: [{name: web as tried, triedWith: {}}]}}";
+    let server = api_server(denied);
+    let home = home(&server, &[("render.yaml", &stream(objects)), ("earlier.yaml", EARLIER)]);
     let mut command = caulk(&["try", "render.yaml"]);
-    let ran = run(command.args(flags).current_dir(&home).env("PATH", home.path()).env("DENIED", denied), answer);
-    let read = |name: &str| crate::common::read(home.path().join(name));
-    Tried { ran, calls: read("calls"), pods: read("pods").lines().map(yaml).collect() }
+    let ran = run(command.args(flags).current_dir(&home).env("KUBECONFIG", "kubeconfig"), answer);
+    let calls = server.requests();
+    assert!(calls.iter().all(|call| !call.path.starts_with("/production")), "{calls:?}");
+    let creations = calls.iter().filter(|call| call.method == "POST" && call.path.contains("/pods"));
+    Tried { ran, pods: creations.map(|call| yaml(&call.body)).collect(), calls, home }
 }
 
 fn web() -> [Value; 1] {
@@ -45,9 +67,11 @@ fn the_current_context_is_never_used() {
     for flags in [&["--yes"][..], &["--yes", "--context="]] {
         let tried = try_with(flags, &web(), "", "");
         tried.ran.fails(2, "--context");
-        assert_eq!(tried.calls, "");
+                assert_eq!(tried.calls.len(), 0);
     }
     let tried = try_with(&["--yes", "--context=test"], &web(), "", "");
+    assert!(tried.calls.iter().any(|call| call.method == "POST" && call.path.starts_with("/api/v1/namespaces/own/pods")));
+    try_with(&["--yes", "--context=tset"], &web(), "", "").ran.fails(2, "can't use the context `tset`");
     assert!(
         tried.calls.lines().skip(1).all(|call| call.starts_with("--context=test --namespace=own ")),
         "{}",
@@ -59,10 +83,10 @@ fn the_current_context_is_never_used() {
 fn it_says_where_it_will_start_pods_and_waits_for_a_yes() {
     for (answer, pods) in [("", 0), ("\n", 0), ("no\n", 0), ("y\n", 1)] {
         let tried = try_with(&["--context=test", "-n", "shop"], &web(), answer, "");
-        for part in ["test (https://test.example)", "Namespace  shop", "Deployment/web", "Go on?"] {
+        for part in ["test (http://127.0.0.1:", "Namespace  shop", "Deployment/web", "Go on?"] {
             tried.ran.fails(2, part);
         }
-        assert_eq!((tried.pods.len(), tried.calls.contains("shop delete")), (pods, pods > 0), "{answer:?}");
+        assert_eq!(tried.pods.len(), pods, "{answer:?}");
     }
 }
 
@@ -89,29 +113,35 @@ fn a_namespace_that_does_not_exist_is_named_even_to_a_user_who_may_not_read_name
     for namespace in ["absent", "unseen"] {
         let tried = try_with(&["--yes", "--context=test", "-n", namespace], &web(), "", "");
         tried.ran.fails(2, &format!("the cluster of `test` has no namespace `{namespace}`"));
-        assert_eq!(tried.calls.contains("--filename=-"), namespace == "unseen");
+        assert_eq!(tried.pods.len(), usize::from(namespace == "unseen"));
     }
 }
 
 #[test]
 fn a_quiet_run_shows_only_its_question_and_what_makes_it_fail() {
     let ran = try_with(&["--quiet", "--yes", "--context=test"], &web(), "", "").ran;
-    ran.fails(2, "Deployment/web was not tried: `kubectl create` failed: Error: no room");
+    ran.fails(2, "Deployment/web was not tried: can't create a pod: no room");
     assert_eq!(ran.stderr.lines().count(), 1, "{}", ran.stderr);
-    try_with(&["--quiet", "--context=test"], &web(), "no\n", "").ran.fails(2, "test (https://test.example)");
+    try_with(&["--quiet", "--context=test"], &web(), "no\n", "").ran.fails(2, "test (http://127.0.0.1:");
 }
 
 #[test]
-fn a_missing_kubectl_is_named() {
-    let ran = run(caulk(&["try", "--yes", "--context=test"]).env("PATH", folder(&[]).path()), stream(&web()));
-    ran.fails(2, "install kubectl");
-    assert_eq!(ran.stdout, "");
+fn a_run_that_fails_leaves_nothing_that_passes_for_a_result() {
+    assert_eq!(try_with(&["--yes", "--context=test"], &web(), "", "").ran.stdout, "");
+    for file in ["earlier.yaml", "new.yaml"] {
+        let tried = try_with(&["--yes", "--context=test", "--output", file], &web(), "", "");
+        tried.ran.fails(2, "no room");
+        let text = std::fs::read_to_string(tried.home.path().join(file)).ok();
+        assert_eq!(text.map(|text| text.ends_with("triedWith: {}}]}}")), (file == "earlier.yaml").then_some(true));
+    }
+    let tried = try_with(&["--yes", "--context=test", "--output=render.yaml"], &web(), "", "");
+    tried.ran.fails(2, "render.yaml is there already, and is not a policy");
 }
 
 #[test]
 fn what_is_unsafe_or_settled_is_left_out_with_the_reason() {
     let with = |name: &str, security: &str| {
-        deployment(name, &format!("containers: [{{name: a, image: a, securityContext: {security}}}]"))
+        deployment(name, &format!("containers: [{{name: a, image: a, securityContext: {security}, readinessProbe: {{grpc: {{port: 1}}}}}}]"))
     };
     let changed = |name: &str, change: fn(&mut Value)| {
         let mut object = deployment(name, ONE_CONTAINER);
@@ -120,11 +150,7 @@ fn what_is_unsafe_or_settled_is_left_out_with_the_reason() {
     };
     let restricted = "{runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}";
     let cases = [
-        (
-            changed("job", |it| (it["apiVersion"], it["kind"]) = (json!("batch/v1"), json!("Job"))),
-            "it runs to completion",
-        ),
-        (changed("hook", |it| it["metadata"]["annotations"] = yaml("helm.sh/hook: test")), "it is a hook"),
+                (changed("hook", |it| it["metadata"]["annotations"] = yaml("helm.sh/hook: pre-delete")), "it is a hook for when"),
         (changed("far", |it| it["metadata"]["namespace"] = json!("other")), "it is in the namespace other"),
         (deployment("net", &format!("hostNetwork: true\n{ONE_CONTAINER}")), "it asks for the host"),
         (
@@ -151,21 +177,24 @@ priorityClassName: high
 subdomain: web
 affinity: {podAntiAffinity: {}}
 containers:
-  - {name: a, image: a, ports: [{containerPort: 80, hostPort: 80}], lifecycle: {preStop: {exec: {command: [leave]}}}}
+  - {name: a, image: a, ports: [{containerPort: 80, hostPort: 80}], lifecycle: {preStop: {exec: {command: [leave]}}},
+     resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}
 volumes:
   - {name: claim, persistentVolumeClaim: {claimName: data}}
   - {name: made, ephemeral: {volumeClaimTemplate: {spec: {}}}}
   - {name: share, nfs: {server: files, path: /}}
   - {name: settings, configMap: {name: web}}";
-    let tried = try_with(&["--yes", "--context=test"], &[deployment("web", spec)], "", "");
-    let [pod] = &tried.pods[..] else { panic!("{}", tried.ran.stderr) };
+        // The first is the pod that looks for a shell as root, which this namespace refuses.
+    let tried = try_with(&["--yes", "--context=test", "-n", "strict"], &[deployment("web", spec)], "", "");
+    let [_, pod] = &tried.pods[..] else { panic!("{}", tried.ran.stderr) };
     assert_eq!(Vec::from_iter(pod["metadata"]["labels"].as_object().unwrap().keys()), ["caulk.dev/trial"]);
     let expected = "
 affinity: {}
 containers: [{name: a, image: a, ports: [{containerPort: 80}], lifecycle: {}}]
 volumes: [{name: claim, emptyDir: {}}, {name: made, emptyDir: {}}, {name: share, emptyDir: {}}, {name: settings, configMap: {name: web}}]
-restartPolicy: Never
-terminationGracePeriodSeconds: 1
+subdomain: web
+restartPolicy: Always
+terminationGracePeriodSeconds: 5
 activeDeadlineSeconds: 380";
     assert_eq!(pod["spec"], yaml(expected));
 }
@@ -176,7 +205,7 @@ fn a_selector_that_would_adopt_a_trial_pod_stops_the_run() {
     greedy["spec"]["selector"] = yaml("matchExpressions: [{key: tier, operator: DoesNotExist}]");
     let tried = try_with(&["--yes", "--context=test"], &[greedy], "", "");
     tried.ran.fails(2, "would take in the trial pods");
-    assert_eq!(tried.calls, "");
+        assert_eq!(tried.calls.len(), 0);
 }
 
 #[test]

@@ -12,6 +12,19 @@ fn lock(node: &Node, flags: &str, render: &str) {
 }
 
 #[test]
+fn the_nine_programs_serve_as_rendered_and_a_bet_on_non_root_stops_most() {
+    let node = Node::take();
+    let render = node.push(NINE);
+    let seen = node.install(&render).watch();
+    assert_eq!((seen.failing(), seen.serving().len()), (vec![], 9));
+    assert_eq!(seen.restricted(), [""; 0]);
+
+    node.write("policy.yaml", &policy("rules: [{podSecurity: {assumeNonRoot: true}}]"));
+    let seen = node.install(&node.run("caulk --config policy.yaml", &render).ok()).watch();
+    assert_eq!((seen.serving(), seen.restricted().len()), (vec!["numeric-user"], 9));
+}
+
+#[test]
 fn with_a_lock_all_nine_serve_and_those_that_are_not_root_are_restricted() {
     let node = Node::take();
     let render = node.push(NINE);

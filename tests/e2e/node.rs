@@ -281,16 +281,3 @@ impl Seen {
         self.0.iter().filter(|(_, (_, is_restricted))| *is_restricted).map(|(name, _)| name.as_str()).collect()
     }
 }
-
-#[test]
-fn the_nine_programs_serve_as_rendered_and_a_bet_on_non_root_stops_most() {
-    let node = Node::take();
-    let render = node.push(NINE);
-    let seen = node.install(&render).watch();
-    assert_eq!((seen.failing(), seen.serving().len()), (vec![], 9));
-    assert_eq!(seen.restricted(), [""; 0]);
-
-    node.write("policy.yaml", &crate::common::policy("rules: [{podSecurity: {assumeNonRoot: true}}]"));
-    let seen = node.install(&node.run("caulk --config policy.yaml", &render).ok()).watch();
-    assert_eq!((seen.serving(), seen.restricted().len()), (vec!["numeric-user"], 9));
-}

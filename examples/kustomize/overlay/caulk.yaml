@@ -8,7 +8,7 @@ metadata:
         path: caulk
 spec:
   rules:
-    # A bet that every image can run as this UID. `caulk lock` and `caulk try` find out.
+    # A bet that every image can run as this UID. `caulk harden` finds out.
     - podSecurity: {level: restricted, runAsUser: 65532}
       probes: {readiness: auto}
       podDisruptionBudget: true

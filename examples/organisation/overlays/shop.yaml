@@ -6,7 +6,7 @@ spec:
   rules:
     - name: the shop writes only to /tmp
       target: {kind: Deployment, name: shop-web}
-      # The team's bet. `caulk try` finds out.
+      # The team's bet. `caulk harden` finds out.
       podSecurity: {readOnlyRootFilesystem: true, writablePaths: [/tmp]}
       ignore: [read-only-unproven]
       resources: {requests: {memory: 256Mi}}

@@ -230,17 +230,17 @@ catalog! {
 
     UserReplaced "user-replaced" Change "The policy sets a UID that nothing vouches for"
         "The image's files, home and passwd entry are made for its own user. As another, the program may not start, or may fail later."
-        "run `caulk lock`, so that an image with a user keeps it, and `caulk try` for the rest; to accept the bet, add `ignore: [user-replaced]`";
+        "run `caulk lock`, so that an image with a user keeps it, and `caulk harden` for the rest; to accept the bet, add `ignore: [user-replaced]`";
     ReadOnlyUnproven "read-only-unproven" Change "The policy sets a read-only root that no trial has run with"
         "Neither a manifest nor an image says where a program writes, and many fail at the first path that they can't."
-        "`caulk try` finds the paths that must stay writable; to accept the bet, add `ignore: [read-only-unproven]`";
+        "`caulk harden` finds the paths that must stay writable; to accept the bet, add `ignore: [read-only-unproven]`";
     PullSecretsLost "pull-secrets-lost" Change "A pod stops inheriting the pull secrets of its account"
         "A pod gets those of its ServiceAccount only while it has none of its own. Without them, its image may not be pulled."
         "list the account's secrets in the policy too, or pass the account with `--existing`; if it has none, add `ignore: [pull-secrets-lost]`";
 
     CannotStart "cannot-start" Change "The lock shows that a container won't start"
     "Admission takes the pod, and then the kubelet refuses its user, or the kernel its program."
-    "find a UID that works with `caulk try`, or set one with `podSecurity.runAsUser`";
+    "find a UID that works with `caulk harden`, or set one with `podSecurity.runAsUser`";
 
     InjectedContainer "injected-container" Change "Injected containers will inherit the pod's user"
     "A mesh or an agent adds containers at admission. One that needs root and doesn't say `runAsNonRoot: false` then won't start."
@@ -260,7 +260,7 @@ catalog! {
 
     ProbeGuessed "probe-guessed" Change "A probe is a guess"
     "A declared port need not be bound: some programs open it only once they are configured. A pod whose probe never passes is never ready."
-    "prove it on a test cluster with `caulk try`, write the probe out, or leave out `guess: true`";
+    "prove it on a test cluster with `caulk harden`, write the probe out, or leave out `guess: true`";
 
     TrialOutdated "trial-outdated" Input kept "A workload's image is not the one that its settings were tried with"
     "A UID, a mount or a set of capabilities that suits one image can keep another from starting."

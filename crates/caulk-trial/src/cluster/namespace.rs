@@ -161,9 +161,18 @@ impl<'a> Namespace<'a> {
 
     /// The latest warning about an object, if the user may read events.
     pub fn warning_about(&self, name: &str) -> Option<String> {
+        self.warnings_about(name).pop()
+    }
+
+    /// The probe for which the kubelet stopped a container of a pod, if it did. Its log shows only a clean end.
+    pub fn fatal_probe(&self, pod: &str) -> Option<String> {
+        self.warnings_about(pod).into_iter().rfind(|warning| warning.starts_with("Liveness probe") || warning.starts_with("Startup probe"))
+    }
+
+    fn warnings_about(&self, name: &str) -> Vec<String> {
         let fields = format!("involvedObject.name={name},type=Warning");
-        let events = self.cluster.api.list(&self.collection("v1", "events"), "", &fields).ok()?;
-        Some(events.last()?["message"].str().into())
+        let events = self.cluster.api.list(&self.collection("v1", "events"), "", &fields).unwrap_or_default();
+        events.iter().map(|event| event["message"].str().into()).collect()
     }
 
     /// Why a pod waits for a claim, if it does.

@@ -23,7 +23,7 @@ pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
             read_only.push(new);
         }
     }
-    // A trial runs on scratch space, and so says nothing of a real volume.
+    // A trial that has run on real volumes says so with `ignore`.
     ownership(edit, &replaced, risks);
     if replaced.is_empty() && read_only.is_empty() || edit.plan.settings.are_tried() {
         return;

@@ -140,7 +140,7 @@ fn explained(
 }
 
 fn with_unknown_user(mut finding: Finding, candidate: &Candidate<'_>) -> Finding {
-    const TRY: &str = "`caulk try` finds a UID that works, or set one with `podSecurity.runAsUser`";
+    const TRY: &str = "`caulk harden` finds a UID that works, or set one with `podSecurity.runAsUser`";
     if let Some(volume) = candidate.volume_that_needs_root() {
         return finding.help(format!("only root can use the files of `{volume}`; set an `fsGroup` with `podDefaults`"));
     }
