@@ -23,7 +23,9 @@ fn main() {
     let releases = node.charts(judge::FIVE);
     // The first pull unpacks the layer that all images share.
     releases[0].course(None, "").unwrap();
-    println!("| Release | At first | Current | After a new tag | The judge | New tag to judge |\n|---|---|---|---|---|---|");
+    println!(
+        "| Release | At first | Current | After a new tag | The judge | New tag to judge |\n|---|---|---|---|---|---|"
+    );
     for release in &releases {
         let harden = || seconds(|| drop(node.run(&release.harden(""), "").ok()));
         let (first, current) = (harden(), harden());

@@ -94,7 +94,7 @@ impl Args {
             }
             #[cfg(feature = "registry")]
             Some(Command::Lock { configs, .. } | Command::Harden { configs, .. }) => configs,
-            Some(Command::Try { configs, .. }) => configs,
+            Some(Command::Try { configs, .. } | Command::Export { configs, .. }) => configs,
             #[cfg(feature = "serve")]
             Some(Command::Serve { configs, .. }) => configs,
             _ => &mut Configs::default(),
@@ -105,6 +105,10 @@ impl Args {
             Some(Command::Check { installation, .. } | Command::Diff { installation, .. }) => {
                 args.options.installation.append(installation);
                 CommandKind::CheckOrDiff
+            }
+            Some(Command::Export { installation, .. }) => {
+                args.options.installation.append(installation);
+                CommandKind::Filter
             }
             Some(_) => CommandKind::Other,
         };
@@ -216,6 +220,18 @@ pub enum Command {
         /// Files and folders; with none, or for `-`, standard input
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
+    },
+    /// Write the result as patches, for Flux, Argo CD or Fleet
+    #[command(
+        after_help = "Example:\n  helm template web ./chart -n web |\n    caulk export -c policy.yaml --to flux --output helmrelease.yaml"
+    )]
+    Export {
+        #[command(flatten)]
+        configs: Configs,
+        #[command(flatten)]
+        installation: Installation,
+        #[command(flatten)]
+        flags: super::export::ExportFlags,
     },
     /// List each image, as the chart names it and as the pods will pull it
     #[command(after_help = "Example:\n  helm template web ./chart | caulk images -c policy.yaml")]

@@ -48,7 +48,7 @@ fn read_sources(paths: &[PathBuf]) -> Result<Vec<Arc<Source>>, Error> {
 }
 
 /// Tells `input`, which came from `paths`, how and where it will be installed.
-fn install(input: &mut Input, paths: &[PathBuf], options: &Options) -> Result<(), Error> {
+pub fn install(input: &mut Input, paths: &[PathBuf], options: &Options) -> Result<(), Error> {
     let Installation { existing, host } = &options.installation;
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
     if has_stdin(existing) && (paths.is_empty() || has_stdin(paths)) {

@@ -8,7 +8,7 @@ use clap::{ValueEnum, ValueHint};
 
 #[derive(Default, clap::Args)]
 pub struct Installation {
-    /// What the cluster has already, from `kubectl get -o yaml` or `helm get manifest`; repeatable; for the filter, check and diff
+    /// What the cluster has already, from `kubectl get -o yaml` or `helm get manifest`; repeatable; for the filter, check, diff and export
     #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
     pub existing: Vec<PathBuf>,
     /// Judge hooks as this host installs them, unmended; for check and diff
@@ -39,7 +39,7 @@ impl Installation {
     /// Refuses a flag that the command would ignore.
     pub fn check(&self, command: CommandKind) -> Result<(), Error> {
         if !self.existing.is_empty() && command == CommandKind::Other {
-            let help = "leave it out; it is for the filter, `check` and `diff`";
+            let help = "leave it out; it is for the filter, `check`, `diff` and `export`";
             return Err(Error::new(Id::InvalidCall, "`--existing` has no meaning for this command", help));
         }
         if self.host.is_some() && command != CommandKind::CheckOrDiff {

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod diff;
 mod explain;
+mod export;
 mod filter;
 mod helm_plugin;
 mod images;
@@ -44,6 +45,7 @@ pub fn main() -> ExitCode {
         None => filter::run(&options),
         Some(Command::Check { paths, format, .. }) => check::run(&options, &paths, format),
         Some(Command::Diff { paths, .. }) => diff::run(&options, &paths),
+        Some(Command::Export { flags, .. }) => export::run(&options, &flags),
         Some(Command::Images { paths, format, .. }) => images::run(&options, &paths, format),
         Some(Command::Init { paths }) => init::run(&options, &paths),
         #[cfg(feature = "registry")]

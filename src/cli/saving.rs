@@ -37,16 +37,27 @@ pub fn check_is_writable(path: &Path) -> Result<(), Error> {
 }
 
 pub fn replace(path: &Path, text: &str) -> Result<(), Error> {
-    let real = real(path)?;
-    let draft = draft_of(&real);
-    let mut file = File::create_new(&draft).map_err(|cause| unwritten(path, &cause))?;
-    if let Ok(old) = fs::metadata(&real) {
+    replace_all(&[(path, text)])
+}
+
+/// None is replaced until all are on disk.
+pub fn replace_all(files: &[(&Path, &str)]) -> Result<(), Error> {
+    let real: Vec<_> = files.iter().map(|(path, _)| real(path)).collect::<Result<_, _>>()?;
+    let each = |step: fn(&Path, &str) -> io::Result<()>| {
+        files
+            .iter()
+            .zip(&real)
+            .try_for_each(|((path, text), real)| step(real, text).map_err(|cause| unwritten(path, &cause)))
+    };
+    let replaced = each(write_draft).and_then(|()| each(|real, _| fs::rename(draft_of(real), real)));
+    replaced.inspect_err(|_| real.iter().for_each(|real| _ = fs::remove_file(draft_of(real))))
+}
+
+fn write_draft(real: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::create_new(draft_of(real))?;
+    if let Ok(old) = fs::metadata(real) {
         // Some file systems have none.
         _ = file.set_permissions(old.permissions());
     }
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-    written
-        .and_then(|()| fs::rename(&draft, real))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
-        .map_err(|cause| unwritten(path, &cause))
+    file.write_all(text.as_bytes()).and_then(|()| file.sync_all())
 }

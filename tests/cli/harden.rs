@@ -31,7 +31,10 @@ fn a_bad_call_is_refused_before_anything_is_touched() {
         ("shop ./chart", "--context"),
         ("shop ./chart --context=", "name a context"),
         ("./chart shop --context test", "the release's name before the chart"),
-        ("shop ./chart --context test -- --kube-context production", "`--kube-context` is not a flag that caulk passes"),
+        (
+            "shop ./chart --context test -- --kube-context production",
+            "`--kube-context` is not a flag that caulk passes",
+        ),
         ("shop ./chart --context test -- -n shop", "put it before the `--`"),
         ("shop ./chart --context test --output values.yaml", "values.yaml is there already, and is not a policy"),
         ("shop ./chart --context test --output absent/a.yaml", "can't write absent/a.yaml"),

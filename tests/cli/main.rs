@@ -10,6 +10,7 @@ mod defaults;
 mod docs;
 mod edits;
 mod evidence;
+mod export;
 mod extends;
 mod floor;
 mod floor_property;

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::common::{
     caulk, entries, eventually, folder, loses_nothing, policy, project, read, run, stream, with_policy, yaml,
 };
+use crate::export::{self, Exports};
 use crate::tools::{read_by_kubectl, tool};
 
 pub fn corpus(name: &str) -> PathBuf {
@@ -341,4 +343,27 @@ fn an_unchanged_release_previews_as_no_restart_and_no_refusal() {
         assert_eq!(Vec::from_iter(table.lines().filter(|line| line.starts_with("  the upgrade"))), [""; 0]);
         assert_eq!(table.lines().filter(|line| line.ends_with("  no restart")).count(), 297);
     }
+}
+
+#[test]
+fn kustomize_makes_of_each_export_what_the_filter_makes_of_its_chart() {
+    let more =
+        "    - {metadata: {labels: {team: a}, annotations: {owner: b}}, tolerations: [{key: c, operator: Exists}]}
+    - {target: {kind: ServiceMonitor|PodSecurityPolicy}, remove: true}
+    - {target: {kind: DaemonSet}, remove: {env: [POD_NAME], args: [--v=*]}, strategy: {type: RollingUpdate}}
+  mark: true
+  registries: {mirrors: {'*': mirror.example}}";
+    let policy = read(project("testdata/every-key.yaml")) + more;
+    let results: Vec<_> = (charts().into_par_iter())
+        .filter(|(_, chart)| export::is_readable(chart))
+        .map(|(name, chart)| {
+            let expected = export::filtered(&policy, &chart).unwrap_or_else(|| panic!("the filter refuses {name}"));
+            let fault = Exports::of(&policy, &chart, export::HELM_RELEASE).map_or_else(Some, |exports| {
+                export::fault(exports.by_kustomize(&chart), &expected)
+                    .or_else(|| export::fault(exports.by_flux(&chart), &expected))
+            });
+            fault.map(|fault| format!("{name}: {fault}\n"))
+        })
+        .collect();
+    assert_eq!((String::from_iter(results.iter().flatten().map(String::as_str)), results.len()), (String::new(), 219));
 }

@@ -190,7 +190,7 @@ fn the_recipe_for_ci_prints_why_a_release_failed() {
 
 /// What the plugin gives Argo CD for the application in `folder`.
 fn generated_by_the_plugin(home: &Home, folder: &str, [name, namespace, apis]: [&str; 3]) -> Vec<Value> {
-    let plugin = yaml(&read(project("examples/argocd/plugin.yaml")));
+    let plugin = yaml(&read(project("examples/argocd-plugin/plugin.yaml")));
     let (generate, folder) = (&plugin["spec"]["generate"], home.path(folder));
     assert!(folder.join(plugin["spec"]["discover"]["fileName"].as_str().unwrap()).is_file());
     let mut command = home.shell("exec \"$@\"");
@@ -227,11 +227,11 @@ fn the_argo_cd_plugin_fetches_what_a_wrapper_chart_has_locked_and_needs_no_netwo
         let server = Process(home.shell(&serve).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         eventually("the repository", || TcpStream::connect(address).ok());
         let lock = format!(
-            "cd examples/argocd/app; sed -i 's|file://.*|http://{address}|' Chart.yaml
+            "cd examples/argocd-plugin/app; sed -i 's|file://.*|http://{address}|' Chart.yaml
              helm dependency update; rm -r charts"
         );
         run(&mut home.shell(&lock), "").ok();
-        let generated = || generated_by_the_plugin(&home, "examples/argocd/app", ["shop", "shop", ""]);
+        let generated = || generated_by_the_plugin(&home, "examples/argocd-plugin/app", ["shop", "shop", ""]);
         let fetched = generated();
         drop(server);
         assert_eq!((fetched.len(), &generated()), (3, &fetched));
@@ -239,17 +239,13 @@ fn the_argo_cd_plugin_fetches_what_a_wrapper_chart_has_locked_and_needs_no_netwo
 }
 
 #[test]
-fn the_flux_recipe_commits_no_secret_and_moves_no_object_that_names_its_namespace() {
+fn the_flux_recipe_fails_ci_once_a_bot_has_moved_the_chart_and_passes_after_an_update() {
     let home = Home::new(Era::Current);
-    let more = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: correct-horse}}\n---\n\
-                {apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: kube-system}}";
-    std::fs::write(home.path("examples/quickstart/chart/templates/more.yaml"), more).unwrap();
-    let recipe = blocks(&read(project("examples/flux/README.md")), "sh").concat();
-    let applied = objects(&run(home.shell(&recipe).current_dir(home.path("examples/flux")), "").ok());
-    assert!(!read(home.path("examples/flux/deploy/shop.yaml")).contains("correct-horse"));
-    let namespaces =
-        ["ConfigMap", "Deployment", "PodDisruptionBudget"].map(|kind| &find(&applied, kind)["metadata"]["namespace"]);
-    assert_eq!(namespaces, ["kube-system", "shop", "shop"]);
+    let in_example = |script: &str| run(home.shell(script).current_dir(home.path("examples/flux")), "");
+    in_example("./update; ./update --check").ok();
+    in_example("sed -i 's/replicas: 3/replicas: 1/' helmrelease.yaml; ./update --check").fails(1, "export-stale");
+    let updated = objects(&in_example("./update; ./update --check; cat helmrelease.yaml").ok());
+    assert_eq!((updated.len(), updated[0]["spec"]["postRenderers"].as_array().unwrap().len()), (1, 2));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod common;
 mod corpus;
 mod edits;
 mod examples;
+mod export;
 mod faults;
 #[cfg(feature = "registry")]
 mod harden;

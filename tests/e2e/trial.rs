@@ -112,7 +112,7 @@ fn awkward_workloads_are_tried_beside_their_install_and_leave_it_as_it_was() {
     node.push(NINE);
     let render = read(project("testdata/programs-awkward.yaml"));
     node.write("render.yaml", &render);
-        let namespace = node.install(&render);
+    let namespace = node.install(&render);
     let starts = || namespace.kubectl("exec stateful-0 -- cat /store/starts", "").ok();
     assert_eq!(namespace.watch().failing(), []);
     let before = contents(&namespace);
@@ -145,17 +145,17 @@ fn awkward_workloads_are_tried_beside_their_install_and_leave_it_as_it_was() {
     }
     let rules = yaml(&proven)["spec"]["rules"].clone();
     let targets: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["target"]["name"]).collect();
-        assert_eq!(targets, ["several", "stateful", "never-bound", "broken"]);
+    assert_eq!(targets, ["several", "stateful", "never-bound", "broken"]);
 
     node.write("proven.yaml", &proven);
     node.run("caulk -c proven.yaml", &render).fails(1, "the trial found no settings");
     node.run("yq -i 'del(.spec.rules[3])' proven.yaml", "").ok();
     let mended = node.run("caulk init >policy.yaml; caulk -c policy.yaml -c proven.yaml", &render).ok();
-        assert_eq!(spec(&mended, "never-bound")["containers"][0]["readinessProbe"]["tcpSocket"]["port"], 4222);
+    assert_eq!(spec(&mended, "never-bound")["containers"][0]["readinessProbe"]["tcpSocket"]["port"], 4222);
     assert_eq!(spec(&mended, "stateful")["containers"][0]["readinessProbe"]["tcpSocket"]["port"], 4222);
     namespace.kubectl("delete deployments,statefulsets --all", "").ok();
     namespace.kubectl("delete pods --all --grace-period 1", "").ok();
-    
+
     namespace.kubectl("apply --filename -", &mended).ok();
     let seen = namespace.watch();
     assert_eq!((seen.failing(), seen.restricted()), (vec![], vec!["several", "stateful"]), "{proven}");
@@ -180,7 +180,7 @@ fn a_worker_that_stays_up_but_is_denied_its_work_keeps_its_user() {
 fn no_pod_outlasts_an_interrupt_or_the_next_run() {
     let node = Node::take();
     node.write("render.yaml", &only(&node.push(NINE), &["idle-root", "low-port"]));
-        // kubectl would then delete nothing.
+    // kubectl would then delete nothing.
     node.run("mkdir .kube", "").ok();
     let interactive = "defaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]";
     node.write(".kube/kuberc", &format!("apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n{interactive}"));
@@ -199,7 +199,7 @@ fn no_pod_outlasts_an_interrupt_or_the_next_run() {
 
     let output = stopped_by("INT");
     assert_eq!(std::os::unix::process::ExitStatusExt::signal(&output.status), Some(2));
-        assert_eq!((output.stdout, namespace.list("pods")), (vec![], vec![]));
+    assert_eq!((output.stdout, namespace.list("pods")), (vec![], vec![]));
     node.run("rm .kube/kuberc", "").ok();
 }
 
@@ -213,7 +213,7 @@ fn the_clusters_faults_are_no_verdict() {
         let ran = node.run(&command(&namespace, ""), "");
         ran.fails(2, saying);
         assert!(ran.stderr.contains("not tried") && !ran.stderr.contains("inconclusive"), "{}", ran.stderr);
-                assert_eq!((ran.stdout.as_str(), namespace.list("pods")), ("", vec![]));
+        assert_eq!((ran.stdout.as_str(), namespace.list("pods")), ("", vec![]));
     };
     is_not_tried(&render.replace("idle-root:1", "idle-root:absent"), "can't be pulled");
 

@@ -5,6 +5,7 @@
 pub mod checks;
 pub mod error;
 pub mod existing;
+pub mod export;
 pub mod files;
 pub mod host;
 pub mod images;

@@ -197,6 +197,10 @@ impl Kinds {
     }
 
     /// Those that were added to a copy of `earlier`.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|kind| kind.kind.as_str())
+    }
+
     pub fn added_since(&self, earlier: &Self) -> impl Iterator<Item = &WorkloadKind> {
         self.0.iter().take(self.0.len().saturating_sub(earlier.0.len()))
     }

@@ -29,6 +29,7 @@ pub mod resource;
 pub mod sandbox;
 pub mod schema;
 mod scoped;
+pub mod secret;
 pub mod selector;
 pub mod storage;
 pub mod toleration;

@@ -3,14 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::{PoisonError, RwLock};
 
-use caulk_k8s::resource;
+use caulk_k8s::secret::{self, SHORT};
 use caulk_yaml::{Value, words};
-use k8s_openapi::ByteString;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 const MASK: &str = "(hidden)";
-/// A value shorter than this, such as `1`, is only hidden where it is a whole word.
-const SHORT: usize = 4;
 const LONGEST_SHOWN: usize = 300;
 
 #[derive(Default)]
@@ -24,32 +20,11 @@ impl Secrets {
     }
 
     pub fn learn<'a>(&self, objects: impl Iterator<Item = &'a Value>) {
-        for secret in objects.filter(|object| resource::is_secret(object)) {
-            for (_, encoded) in secret["data"].entries() {
-                let encoded: String = encoded.stringified().str().split_whitespace().collect();
-                self.add(&encoded);
-                if let Ok(ByteString(bytes)) = serde_json::from_value(encoded.into()) {
-                    self.add(&String::from_utf8_lossy(&bytes));
-                }
-            }
-            for (_, plain) in secret["stringData"].entries() {
-                self.add(plain.stringified().str());
-            }
-        }
+        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(objects.flat_map(secret::forms));
     }
 
-    /// Logs are read by line, and programs write values into JSON and URLs.
     pub fn add(&self, value: &str) {
-        const URL: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-        let lines = value.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) || *line == value);
-        for line in lines.flat_map(|line| passwords_in(line).into_iter().chain([line])) {
-            let json = Value::from(line).to_string();
-            self.0.write().unwrap_or_else(PoisonError::into_inner).extend([
-                line.into(),
-                json[1..json.len() - 1].into(),
-                utf8_percent_encode(line, URL).to_string(),
-            ]);
-        }
+        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(secret::forms_of(value));
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -89,20 +64,6 @@ impl Secrets {
         let shown = words::printable(&masked[..end]).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
         shown + if end < masked.len() { "…" } else { "" }
     }
-}
-
-/// The parts of a URL or of a line of settings that a program may log alone.
-fn passwords_in(line: &str) -> Vec<&str> {
-    let mut found = Vec::new();
-    let login = line.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-    found.extend(login.and_then(|(login, _)| login.split_once(':')).map(|(_, password)| password));
-    for (key, value) in line.split([',', ';', '&']).filter_map(|setting| setting.split_once(['=', ':'])) {
-        if ["pass", "pwd", "secret", "token", "key"].iter().any(|word| key.to_lowercase().contains(word)) {
-            found.push(value.trim_matches([' ', '"', '\'', '}']));
-        }
-    }
-    found.retain(|password| password.len() >= SHORT);
-    found
 }
 
 #[cfg(test)]

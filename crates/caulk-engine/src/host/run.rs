@@ -13,6 +13,7 @@ use crate::pipeline::{ImageUse, Outcome};
 use crate::policy::Policy;
 use crate::release::{Release, Situation};
 use crate::report::{Id, Listing, Report};
+use crate::rules::AllGrounds;
 use crate::{pipeline, report};
 
 pub struct Run<'a> {
@@ -42,6 +43,15 @@ impl Input {
 
     pub fn filter<'a>(&'a self, policy: &'a Policy, listing: Listing) -> Run<'a> {
         self.run(policy, Report::new(listing), pipeline::filter)
+    }
+
+    /// [`Self::filter`], with what its result rests on.
+    pub fn filter_with_grounds<'a>(&'a self, policy: &'a Policy) -> (Run<'a>, AllGrounds) {
+        let mut grounds = AllGrounds::default();
+        let run = self.run(policy, Report::new(Listing::Everything), |policy, given, report| {
+            pipeline::filter_noting(policy, given, report, Some(&mut grounds))
+        });
+        (run, grounds)
     }
 
     pub fn check<'a>(&'a self, policy: &'a Policy, today: Date) -> Run<'a> {

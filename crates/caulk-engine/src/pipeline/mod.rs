@@ -4,6 +4,7 @@ mod applying;
 mod exemptions;
 mod extra_objects;
 mod floor;
+mod grounding;
 mod images;
 mod judging;
 mod mark;
@@ -27,7 +28,7 @@ use k8s_openapi::jiff::civil::Date;
 use crate::policy::Policy;
 use crate::release::{Object, Release};
 use crate::report::{About, Finding, Id, Report, Severity};
-use crate::rules::Plan;
+use crate::rules::{AllGrounds, Plan};
 
 pub struct Outcome<'p> {
     pub release: Release<'p>,
@@ -35,8 +36,21 @@ pub struct Outcome<'p> {
 }
 
 /// Mends a release, and judges the result. `report` holds what reading it brought up.
-pub fn filter<'p>(policy: &'p Policy, mut release: Release<'p>, mut report: Report) -> Outcome<'p> {
+pub fn filter<'p>(policy: &'p Policy, release: Release<'p>, report: Report) -> Outcome<'p> {
+    filter_noting(policy, release, report, None)
+}
+
+/// `grounds` gets what the result rests on.
+pub fn filter_noting<'p>(
+    policy: &'p Policy,
+    mut release: Release<'p>,
+    mut report: Report,
+    grounds: Option<&mut AllGrounds>,
+) -> Outcome<'p> {
     let plans = change(policy, &mut release, &mut report);
+    if let Some(grounds) = grounds {
+        grounding::gather(policy, &release, &plans, grounds);
+    }
     judging::judge(policy, &release, &plans, &mut report);
     waivers::report_stale(policy, &release, &plans, &mut report);
     waivers::tell_of_used(&release, &mut report);

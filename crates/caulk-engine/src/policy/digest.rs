@@ -30,6 +30,15 @@ impl Policy {
         self.said.push(patch.clone());
     }
 
+    /// Whether the policy has this very text as a value.
+    pub fn says(&self, text: &str) -> bool {
+        fn has(value: &Value, text: &str) -> bool {
+            value.str() == text
+                || value.items().iter().chain(value.entries().iter().map(|(_, it)| it)).any(|it| has(it, text))
+        }
+        self.said.iter().any(|said| has(said, text))
+    }
+
     pub fn digest(&self) -> Text {
         let mut said = serde_json::Value::from(Value::list(&self.said));
         said.sort_all_objects();

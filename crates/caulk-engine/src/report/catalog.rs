@@ -270,6 +270,14 @@ catalog! {
     "They need a context that may start pods and delete them again. This says nothing about any workload."
     "check the context with `kubectl --context NAME get pods`";
 
+        ExportImpossible "export-impossible" Input kept "Patches can't say what the policy does"
+    "A host that takes only patches would install something else than the filter writes, or the export would hold a Secret's value."
+    "change the rule that the message names, or run caulk as a post-renderer";
+
+    ExportStale "export-stale" Input kept "An export is not what the chart and the policy give today"
+    "The host's build may fail, or go without what the policy now asks."
+    "export again: run the same command without `--check`, and commit the result";
+
     RehearsalFailed "rehearsal-failed" Input kept "No policy passed a rehearsal of the release"
     "`caulk harden` writes only a policy that the release has worked with, so the earlier one stays as it was."
     "the message names the step that failed; the lines above it show what was tried";

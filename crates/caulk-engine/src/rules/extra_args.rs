@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -42,6 +43,15 @@ impl Key for ExtraArgs {
         {
             if let Some(extra) = resolved.for_container(container.name()) {
                 extra.append_to(container, &workload, editor);
+            }
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        for (container, _) in grounds.containers(resolved) {
+            grounds.container(container, &["command", "args"]);
+            if container.words().next().is_none() {
+                grounds.image_if_locked(container);
             }
         }
     }

@@ -5,6 +5,7 @@ use caulk_yaml::{Path, Value};
 
 use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
+use super::grounds::{Ground, Grounds};
 use super::layering::Resolved;
 use super::switch::Setting;
 use super::waiver::Waivers;
@@ -119,6 +120,13 @@ pub trait Key: Setting {
 
     /// Judges one workload. Called for every workload, also where no rule has the key.
     fn judge(_: &Resolved<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>, _: &mut Report) {}
+
+    /// Notes what the result rests on, besides what the key changes. Called for each workload that the key asks something of.
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        if Self::DECLARATION.effect != Effect::Reports {
+            grounds.note(Ground::Same, grounds.workload.spec_path(&[]));
+        }
+    }
 
     /// Whether what a later file put in the place of the key's own value is at least as strict. If not, a locked rule
     /// refuses it.

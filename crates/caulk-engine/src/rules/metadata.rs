@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::editor::ObjectEditor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -101,6 +102,9 @@ impl Key for Metadata {
         }
         editor.replace(object, "the policy sets this");
     }
+
+    /// It overrides, whatever else the object has.
+    fn grounds(_: &Resolved<'_, Self>, _: &mut Grounds<'_>) {}
 }
 
 impl Metadata {

@@ -4,6 +4,7 @@ mod budget;
 mod editor;
 mod extra_args;
 mod generator;
+mod grounds;
 mod ignore;
 mod intent;
 mod key;
@@ -34,6 +35,7 @@ use caulk_yaml::{Path, Value};
 use editor::{Editor, ObjectEditor};
 pub use editor::{Fills, Mended};
 pub use generator::{Destination, Generated};
+pub use grounds::{AllGrounds, Ground, Grounds};
 pub use intent::Intent;
 use key::{Declaration, Key};
 pub use key::{Departure, Effect, Reach};
@@ -106,6 +108,7 @@ pub trait AnyKey<'p> {
     fn choose_containers(&self, editor: &mut Editor<'_, '_>);
     fn mend(&self, editor: &mut Editor<'_, '_>);
     fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report);
+    fn grounds(&self, grounds: &mut Grounds<'_>);
     fn is_stricter(&self, departure: &Departure<'_>) -> bool;
     fn relaxations(&self, containers: &[&str]) -> Vec<(&'p Scope, Relaxation)>;
     fn cancelled_exemption(&self, containers: &[&str]) -> Option<(&'p Scope, &'p Scope)>;
@@ -131,6 +134,11 @@ impl<'p, K: Key> AnyKey<'p> for Resolved<'p, K> {
     }
     fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report) {
         K::judge(self, &plan.workload, &plan.waivers, surroundings, report);
+    }
+    fn grounds(&self, grounds: &mut Grounds<'_>) {
+        if AnyKey::declaration(self).is_some() {
+            K::grounds(self, grounds);
+        }
     }
     fn is_stricter(&self, departure: &Departure<'_>) -> bool {
         let setting =

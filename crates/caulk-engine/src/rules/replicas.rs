@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::{Ground, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -64,5 +65,10 @@ impl Key for Replicas {
             let message = format!("replicas go up from {current} to {wanted}, on {state}");
             editor.tell(path, Finding::warning(Id::ReplicasStateful, message));
         }
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.workload.kind.replicas.iter().for_each(|path| grounds.note(Ground::Same, path.clone()));
+        grounds.autoscalers();
     }
 }

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::{Ground, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -92,6 +93,14 @@ impl Key for Resources {
             for (name, _) in defaults.requests.entries().iter().chain(only_limited) {
                 defaults.fill(name, container, &workload, editor);
             }
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.all.kinds.insert("LimitRange", &["limits"]);
+        grounds.pod(&["resources"]);
+        for (container, _) in grounds.containers(resolved) {
+            grounds.note(Ground::Filled, container.path(&["resources"]));
         }
     }
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::editor::Editor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -80,6 +81,17 @@ impl Key for RestartOnChange {
             );
             report.add(note.about(workload.id, &workload.value, workload.spec_path(&[])));
         }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        let workload = grounds.workload;
+        if !is_restarted(workload) {
+            return;
+        }
+        let used = configs(workload, grounds.surroundings);
+        grounds.all.digested.extend(used.into_iter().map(|(name, _)| (name, workload.id, resolved.label())));
+        grounds.pod(&["volumes"]);
+        workload.containers().for_each(|container| grounds.container(container, &["envFrom"]));
     }
 }
 

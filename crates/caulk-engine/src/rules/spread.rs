@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -104,6 +105,11 @@ impl Key for Spread {
             let complete = completed(constraint, &workload, &selector, editor.surroundings.version());
             editor.append(&path, [complete], format_args!("the chart doesn't spread by {}", key.str()));
         }
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.pod(&["topologySpreadConstraints", "volumes"]);
+        grounds.spec(&["selector"]);
     }
 }
 

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -195,6 +196,10 @@ impl Key for Strategy {
             let help = upgrade::command_that_clears(&editor.workload().value, &path).unwrap_or_default();
             editor.tell(path, Finding::warning(Id::StrategyUpgrade, message).help(help));
         }
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.spec(&["strategy", "updateStrategy"]);
     }
 }
 

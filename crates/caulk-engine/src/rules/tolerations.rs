@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::grounds::Grounds;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -50,5 +51,9 @@ impl Key for Tolerations {
                 Finding::note(Id::CatchAllToleration, "the new catch-all toleration also tolerates a cordoned node"),
             );
         }
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.pod(&["tolerations"]);
     }
 }

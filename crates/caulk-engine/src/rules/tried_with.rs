@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Keys;
+use super::grounds::Grounds;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::probes::Probes;
@@ -103,6 +104,10 @@ impl Key for TriedWith {
                 container.path(&["image"]),
             ));
         }
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.workload.containers().for_each(|container| grounds.container(container, &["image"]));
     }
 }
 

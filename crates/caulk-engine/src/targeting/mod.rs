@@ -106,6 +106,30 @@ impl Target {
         patterns.chain(selectors.into_iter().filter_map(|(key, selector)| Some((key, &*selector.as_ref()?.text))))
     }
 
+    /// The conditions that kustomize can test wherever the release is installed. They hold for all that this matches.
+    pub fn for_kustomize(&self) -> Value {
+        let known = self.conditions().filter(|(key, text)| {
+            !["namespace", "source", "podLabelSelector"].contains(key) && !text.trim().is_empty()
+        });
+        Value::of_set_entries(known.map(|(key, text)| (key.into(), text.into())))
+    }
+
+    pub fn may_be_for(&self, kind: &str) -> bool {
+        fits(&self.kind, || [kind])
+    }
+
+    /// Each key that it selects by, with whether that is of the pods, and the map that it is in.
+    pub fn selected_keys(&self) -> impl Iterator<Item = (bool, &'static str, caulk_yaml::Text)> {
+        let selectors = [
+            (false, "labels", &self.label_selector),
+            (false, "annotations", &self.annotation_selector),
+            (true, "labels", &self.pod_label_selector),
+        ];
+        selectors.into_iter().flat_map(|(is_the_pods, map, own)| {
+            own.iter().flat_map(|own| &own.selector.0).map(move |it| (is_the_pods, map, it.key.clone()))
+        })
+    }
+
     /// What a [`TargetIndex`] may file it under.
     pub fn handles(&self) -> Vec<Handle> {
         let mut handles = Vec::new();
@@ -191,8 +215,12 @@ impl Target {
 
 /// The `target` of a rule for the workloads of this kind and name.
 pub fn naming(workload: &Workload<'_>) -> Value {
-    let pattern = |text: &str| regex_lite::escape(text).replace("\\-", "-");
-    map! {"kind" => pattern(&workload.kind.kind), "name" => pattern(&workload.resource().name)}
+    map! {"kind" => literal(&workload.kind.kind), "name" => literal(&workload.resource().name)}
+}
+
+/// The expression that matches only `text`.
+pub fn literal(text: &str) -> String {
+    regex_lite::escape(text).replace("\\-", "-")
 }
 
 /// The three objects whose kind and name are most like those given.

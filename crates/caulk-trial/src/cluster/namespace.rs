@@ -166,7 +166,9 @@ impl<'a> Namespace<'a> {
 
     /// The probe for which the kubelet stopped a container of a pod, if it did. Its log shows only a clean end.
     pub fn fatal_probe(&self, pod: &str) -> Option<String> {
-        self.warnings_about(pod).into_iter().rfind(|warning| warning.starts_with("Liveness probe") || warning.starts_with("Startup probe"))
+        self.warnings_about(pod)
+            .into_iter()
+            .rfind(|warning| warning.starts_with("Liveness probe") || warning.starts_with("Startup probe"))
     }
 
     fn warnings_about(&self, name: &str) -> Vec<String> {

@@ -174,7 +174,7 @@ impl<'a> Monitor<'a> {
         since.1.elapsed()
     }
 
-        fn note(&mut self, pod: &Value, mut symptom: Symptom) -> Result<(), TrialError> {
+    fn note(&mut self, pod: &Value, mut symptom: Symptom) -> Result<(), TrialError> {
         symptom.message = symptom.message.or_else(|| self.namespace.fatal_probe(resource::name(pod)));
         let own = self.namespace.installed(resource::name(pod));
         let log = symptom.container.as_deref().map(|container| own.log(container)).transpose()?.unwrap_or_default();

@@ -10,6 +10,7 @@ use foldhash::HashSet;
 pub use settings::PodDisruptionBudget;
 
 use super::generator::{Draft, Generated, Generator};
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use crate::checks::budgets::Allowance;
@@ -69,6 +70,13 @@ impl Key for PodDisruptionBudget {
             generator.emit(workload, draft, Cause::new(general.key.id, reason, rule));
         }
         generator.finish(general.key.id)
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.all.kinds.insert(resource::BUDGET, &["selector"]);
+        if !grounds.workload.runs_to_completion() {
+            grounds.scale();
+        }
     }
 }
 

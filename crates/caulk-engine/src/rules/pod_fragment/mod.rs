@@ -10,6 +10,7 @@ use settings::Fragment;
 
 use super::editor::Editor;
 use super::extra_args::only_appends;
+use super::grounds::{Ground, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use crate::report::{Finding, Id};
@@ -59,6 +60,14 @@ impl<const OVERRIDES: bool> Key for Fragment<OVERRIDES> {
         unmount_token(&before, editor);
         if !OVERRIDES {
             warn_of_injection(&before, editor);
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        if let Some(fragment) = resolved.get() {
+            let workload = grounds.workload;
+            let fragment = containers::written_out(resolved, &fragment.0, workload);
+            grounds.fields_of(if OVERRIDES { Ground::Same } else { Ground::Held }, &workload.template_path, &fragment);
         }
     }
 }

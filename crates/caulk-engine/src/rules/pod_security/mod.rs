@@ -17,6 +17,7 @@ pub use settings::PodSecurity;
 
 use super::editor::Editor;
 use super::generator::Generated;
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::waiver::Waivers;
@@ -89,6 +90,17 @@ impl Key for PodSecurity {
         verdict::judge(resolved, workload, waivers, surroundings, report);
         if surroundings.release.images.lock.is_some() {
             start::judge(&candidate::all(workload, resolved, waivers, surroundings), report);
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.pod(&["securityContext", "hostNetwork", "hostPID", "hostIPC", "volumes"]);
+        for (container, settings) in grounds.containers(resolved) {
+            grounds.container(container, &["securityContext", "ports"]);
+            grounds.image_if_locked(container);
+            if settings.wants_read_only_root() || !settings.writable_paths().is_empty() {
+                grounds.container(container, &["volumeMounts"]);
+            }
         }
     }
 }

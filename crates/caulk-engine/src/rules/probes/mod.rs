@@ -14,6 +14,7 @@ use settings::{Choice, ProbeKind};
 
 use self::choose::NoProbe;
 use super::editor::Editor;
+use super::grounds::{self, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use crate::report::{Basis, Finding, Id};
@@ -39,6 +40,25 @@ impl Key for Probes {
         for container in workload.containers().filter(|container| container.role != Role::Ephemeral) {
             if let Some(settings) = resolved.for_container(container.name()) {
                 fill(&Chooser { settings, container, workload: &workload, surroundings }, editor);
+            }
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        let stays_up = !grounds.workload.runs_to_completion();
+        for (container, settings) in
+            grounds.containers(resolved).into_iter().filter(|(it, _)| stays_up && it.is_long_lived())
+        {
+            for (kind, choice) in settings.wanted() {
+                if container.value[kind.field()].is_set() {
+                    grounds.note(grounds::Ground::Held, container.path(&[kind.field()]));
+                } else if let Choice::Auto { .. } = choice {
+                    grounds.container(container, &[ProbeKind::Liveness.field()]);
+                    if settings.may_guess() == Some(true) {
+                        grounds.container(container, &["ports", "readinessProbe", "startupProbe"]);
+                        grounds.image_if_locked(container);
+                    }
+                }
             }
         }
     }

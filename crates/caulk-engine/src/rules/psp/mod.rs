@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::generator::{Draft, Generated, Generator};
+use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
@@ -82,6 +83,11 @@ impl Key for PodSecurityPolicy {
             }
         }
         generators.into_iter().flat_map(|generator| generator.finish(general.key.id)).collect()
+    }
+
+    fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        grounds.pod(&["securityContext", "hostNetwork", "hostPID", "hostIPC", "volumes", "serviceAccountName"]);
+        grounds.workload.containers().for_each(|container| grounds.container(container, &["securityContext", "ports"]));
     }
 }
 

@@ -10,6 +10,7 @@ pub use settings::Remove;
 
 use super::editor::{Editor, ObjectEditor};
 use super::generator::Generated;
+use super::grounds::{Ground, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::waiver::Waivers;
@@ -73,6 +74,23 @@ impl Key for Remove {
             if let Some(settings) = resolved.for_container(container.name()) {
                 let warnings = settings.env.iter().filter_map(|name| parts::still_used(name, container));
                 report.findings.extend(warnings.map(|it| it.about(workload.id, &workload.value, container.path(&[]))));
+            }
+        }
+    }
+
+    fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
+        if resolved.get().is_some_and(|it| !it.volumes.is_empty()) {
+            grounds.note(Ground::Names, grounds.workload.spec_path(&["volumes"]));
+        }
+        for (container, settings) in grounds.containers(resolved) {
+            if !settings.env.is_empty() {
+                grounds.note(Ground::Names, container.path(&["env"]));
+            }
+            if !settings.volumes.is_empty() {
+                grounds.note(Ground::Names, container.path(&["volumeMounts"]));
+            }
+            if !settings.args.is_empty() {
+                grounds.container(container, &["command", "args"]);
             }
         }
     }
