@@ -228,3 +228,68 @@
       restartPolicy: Never
       containers:
         - {name: test, image: "{{ .Values.image }}", command: [sh, -c, 'echo "no login with $password or $pin"; exit 1'], envFrom: [{secretRef: {name: office}}]}
+
+- name: homely # Keeps its data under $HOME, and spools each request in a folder of root's. It touches neither as it starts.
+  config: {Entrypoint: [start]}
+  layer: |
+    install -d app/tmp
+    put usr/local/bin/start <<'END'
+    #!/bin/sh
+    trap exit TERM
+    busybox httpd -f -p 8080 -h /app & wait
+    END
+    put app/cgi-bin/keep <<'END'
+    #!/bin/sh -e
+    echo kept >/app/tmp/upload; mv /app/tmp/upload "$HOME/$QUERY_STRING"; echo
+    END
+  data:
+    in: deployment/homely
+    write: busybox wget -qO- 127.0.0.1:8080/cgi-bin/keep?$1; test -s $HOME/$1
+    read: grep kept $HOME/$1
+  template: |
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: homely}
+    spec: {accessModes: [ReadWriteOnce], storageClassName: {{ .Values.storageClass }}, resources: {requests: {storage: 1Gi}}}
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: homely}
+    spec:
+      strategy: {type: Recreate}
+      selector: {matchLabels: {app: homely}}
+      template:
+        metadata: {labels: {app: homely}}
+        spec:
+          containers:
+            - {name: app, image: "{{ .Values.image }}", ports: [{containerPort: 8080}], volumeMounts: [{name: data, mountPath: /root}]}
+          volumes: [{name: data, persistentVolumeClaim: {claimName: homely}}]
+
+- name: parting # Saves its data only as it stops, by way of a folder of root's.
+  config: {Entrypoint: [start]}
+  layer: |
+    install -d var/lib/parting
+    put usr/local/bin/start <<'END'
+    #!/bin/sh
+    mkdir /tmp/live; [ ! -f /data/all.tar ] || busybox tar -xf /data/all.tar -C /tmp/live
+    trap 'busybox tar -cf /var/lib/parting/all.tar -C /tmp/live . && mv -f /var/lib/parting/all.tar /data; exit 0' TERM
+    busybox httpd -f -p 8080 -h /tmp/live & wait
+    END
+  data:
+    in: statefulset/parting
+    write: echo kept >/tmp/live/$1
+    read: grep kept /tmp/live/$1
+  template: |
+    apiVersion: apps/v1
+    kind: StatefulSet
+    metadata: {name: parting}
+    spec:
+      selector: {matchLabels: {app: parting}}
+      template:
+        metadata: {labels: {app: parting}}
+        spec:
+          containers:
+            - {name: app, image: "{{ .Values.image }}", ports: [{containerPort: 8080}], volumeMounts: [{name: data, mountPath: /data}]}
+      volumeClaimTemplates:
+        - metadata: {name: data}
+          spec: {accessModes: [ReadWriteOnce], storageClassName: {{ .Values.storageClass }}, resources: {requests: {storage: 1Gi}}}

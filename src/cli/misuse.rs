@@ -53,7 +53,12 @@ fn problem(error: &clap::Error) -> String {
 /// What was probably meant.
 fn hint(error: &clap::Error, root: &Command) -> Option<String> {
     if error.kind() == ErrorKind::UnknownArgument {
-        let commands = commands_with(first(error, ContextKind::InvalidArg), root);
+        let flag = first(error, ContextKind::InvalidArg);
+        let is_helms = ["-f", "--values", "--version", "--repo"].contains(&flag) || flag.starts_with("--set");
+        if is_helms && called_command(root) == Some("harden") {
+            return Some("Helm's flags go at the end, after `--`".into());
+        }
+        let commands = commands_with(flag, root);
         if !commands.is_empty() {
             return Some(format!("it goes after a command that has it: {}", quoted(commands)));
         }

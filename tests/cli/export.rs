@@ -110,6 +110,13 @@ fn a_file_that_is_not_for_one_release_is_refused() {
         ),
         (RELEASE.into(), " -n flux-system", "the HelmRelease installs into `shop`"),
         (format!("{RELEASE}  kubeConfig: {{secretRef: {{name: far}}}}\n"), "", "another cluster"),
+                (RELEASE.replace("patches: []", "patchesStrategicMerge: []"), "", "it has `patchesStrategicMerge`"),
+        (
+            RELEASE.replace("[]", "[{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/hostIPC, value: \"${A}\"}]'}]"),
+            "",
+            "depends on `${A}`",
+        ),
+        (format!("{RELEASE}  note: |\n    a"), "", "ends inside a block of text"),
         (
             RELEASE.replace("[]", "[{target: {kind: Job}, patch: '[{op: test, path: /kind, value: a}]'}]"),
             "",
@@ -160,6 +167,39 @@ fn check_shows_only_what_differs_and_a_new_password_is_no_difference() {
     let changed: Vec<_> =
         ran.stdout.lines().skip(3).map(|line| (&line[..1], line.rsplit(' ').next().unwrap())).collect();
     assert_eq!((changed, read(home.path().join("release.yaml"))), (vec![("-", "3}"), ("+", "4}")], written));
+}
+
+#[test]
+fn a_password_is_known_however_a_secret_or_a_probe_wraps_it() {
+    for (held, used, secret) in [
+        ("requirepass opensesame", "redis-cli -a opensesame ping", "opensesame"),
+        ("root:opensesame@tcp(db:3306)/a", "--password=opensesame", "opensesame"),
+        ("opensesame", "Basic YWRtaW46b3BlbnNlc2FtZQ==", "YWRtaW46b3BlbnNlc2FtZQ"),
+        ("Basic YWRtaW46b3BlbnNlc2FtZQ==", "-p opensesame", "opensesame"),
+        ("user a on >Xk29dLq0pWz7", "-p Xk29dLq0pWz7", "Xk29dLq0pWz7"),
+        ("q7z", "login -p q7z", "q7z"),
+    ] {
+        let container = format!("{{name: a, image: a, livenessProbe: {{exec: {{command: [sh, -c, '{used}']}}}}}}");
+        let render = format!(
+            "{{apiVersion: v1, kind: Secret, metadata: {{name: a}}, stringData: {{a: '{held}'}}}}\n---\n\
+             {{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{container}]}}}}"
+        );
+        let home = folder(&[("policy.yaml", &policy("rules: [probes: true]"))]);
+        export(&home, &format!("{TO_FOLDER} -c policy.yaml"), &render).ok();
+        let written = read(home.path().join("out/kustomization.yaml"));
+        assert!(written.contains("readinessProbe") && !written.contains(secret), "{written}");
+    }
+}
+
+#[test]
+fn a_namespace_that_is_a_variable_stays_one() {
+    let home = folder(&[
+        ("release.yaml", &RELEASE.replace("targetNamespace: shop", "targetNamespace: ${TEAM}")),
+        ("policy.yaml", &policy("rules: [podDisruptionBudget: true]")),
+    ]);
+    export(&home, &format!("{TO_FLUX} -c policy.yaml -n shop"), &render()).ok();
+    let written = read(home.path().join("release.yaml"));
+    assert!(objects(&written)[1]["metadata"]["namespace"] == "${TEAM}" && !written.contains("disabled"), "{written}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::common::stub::{Reply, Request, Stub};
-use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, folder, run, stream, with_policy, yaml};
+use crate::common::{ONE_CONTAINER, Ran, caulk, deployment, folder, policy, run, stream, with_policy, yaml};
 
 /// Allows every verb but `denied`, lists nothing, and creates no pod.
 fn api_server(denied: &'static str) -> Stub {
@@ -243,4 +243,28 @@ rules: [{{triedWith: {{main: 'docker.io/library/main:latest@{}'}}}}]",
     assert!(mended.contains("mirror.example/docker.io/library/main") && mended.contains(&digest("a")), "{mended}");
     assert_eq!(mend("a", &mended).ok(), mended);
     mend("b", &stream(&web())).fails(1, "try again");
+}
+
+#[test]
+fn scratch_space_never_hides_a_volume_that_the_chart_has_gained() {
+    let scratch = "{containers: [{name: a, volumeMounts: [{name: scratch-kv, mountPath: /var/kv}]}], \
+                   volumes: [{name: scratch-kv, emptyDir: {}}]}";
+    let rule = format!("rules: [{{triedWith: {{a: a}}, podTemplate: {{spec: {scratch}}}}}]");
+    let home = folder(&[("proven.yaml", &policy(&rule))]);
+    for (place, status) in [("/var/kv", 1), ("/var", 1), ("/var/kv/below", 0), ("/data", 0)] {
+        let pod = format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: a, image: a, volumeMounts: \
+             [{{name: data, mountPath: {place}}}]}}], volumes: [{{name: data, persistentVolumeClaim: {{claimName: a}}}}]}}}}"
+        );
+        let ran = run(caulk(&["-c", "proven.yaml"]).current_dir(&home), &pod);
+        assert_eq!((ran.status, ran.stderr.contains("trial-outdated")), (status, status == 1), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_result_is_not_tried_on_top_of_itself() {
+    let home = folder(&[("proven.yaml", &policy("rules: [{name: a as tried, triedWith: {a: a}}]"))]);
+    let mut command = caulk(&["try", "--context=a", "-c", "proven.yaml", "--output", "proven.yaml"]);
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}";
+    run(command.current_dir(&home), pod).fails(2, "the rules that `--output` would replace");
 }

@@ -113,6 +113,17 @@ fn awkward_releases_get_the_tightest_settings_that_pass() {
 }
 
 #[test]
+fn data_survives_where_a_start_shows_nothing() {
+    let node = Node::take();
+    let releases = ["homely", "parting"].map(|name| node.chart_called(name));
+    let verdicts = each(&releases, |release| {
+        passed(node.run(&release.harden(""), ""));
+        release.judge()
+    });
+    assert_eq!(verdicts, [Verdict::works(true, true), Verdict::works(true, true)]);
+}
+
+#[test]
 fn two_runs_take_turns_at_what_is_cluster_wide_and_show_no_secret() {
     let node = Node::take();
     let office = node.chart_called("office");
@@ -226,7 +237,7 @@ fn after_a_new_tag_the_earlier_settings_come_first_and_the_users_rules_stay() {
     assert!(said.contains("UID 1883, scratch /var/spool/mq, fsGroup 1883") && has_it(), "{said}");
     // From one hardened release to the next, with no step between.
     let live = format!("{} --set image={REGISTRY}/stand-in/broker:2", under(&["live.yaml"]));
-    assert_eq!(broker.course(Some(&live), &under(&["broker.caulk.yaml"])), Ok(()));
+    assert_eq!(broker.course(Some(&live), &(under(&["broker.caulk.yaml"]) + " --reset-values")), Ok(()));
 }
 
 #[test]

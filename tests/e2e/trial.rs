@@ -79,9 +79,10 @@ fn further_programs_meet_a_strict_policy_without_a_lock() {
     let render = node.push(FURTHER) + &only(&node.push(NINE), &["named-user", "file-capability"]);
     node.write("render.yaml", &render);
     let strict = "{level: restricted, enforce: true, runAsUser: 65532, readOnlyRootFilesystem: true}";
+    let exception = "{target: {name: edits-itself}, podSecurity: {level: baseline}}";
     node.write(
         "policy.yaml",
-        &policy(&format!("rules: [{{podSecurity: {strict}, probes: {{readiness: auto, guess: false}}}}]")),
+        &policy(&format!("rules: [{{podSecurity: {strict}, probes: {{readiness: auto, guess: false}}}}, {exception}]")),
     );
     let namespace = node.namespace();
     let proven = node.run(&command(&namespace, "-c policy.yaml"), "").ok();

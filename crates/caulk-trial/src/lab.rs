@@ -123,9 +123,10 @@ impl<'a> RealLab<'a> {
         Ok(Watch::new(namespace.start(&self.subject.resource.name, &pod, timing.lifetime())?, timing, restarts))
     }
 
-    /// The next pod on a claim must not meet this one there.
-    fn finish(&self, watch: Watch<'_>) -> Result<(), TrialError> {
-        if self.old.is_empty() { Ok(()) } else { watch.pod.finish() }
+    /// The next pod on a claim must not meet this one there. For a pod that has one, it gives the logs up to its end.
+    fn finish(&self, watch: Watch<'_>) -> Result<Vec<String>, TrialError> {
+        let containers = self.subject.members.iter().map(|member| member.name.as_str());
+        if self.old.is_empty() { Ok(Vec::new()) } else { watch.pod.finish(containers) }
     }
 
     fn tell(&self, what: String, result: &str, is_good: bool) {
@@ -160,7 +161,8 @@ impl<'a> RealLab<'a> {
             self.learn_from(&watch)?;
             (self.baseline, self.has_lost_and_found) = (Some(baseline), !is_lax);
         }
-        self.finish(watch)?;
+        let logs = self.finish(watch)?;
+        self.baseline.iter_mut().for_each(|baseline| baseline.learn_end(&logs));
         Ok(observation)
     }
 
@@ -215,8 +217,7 @@ impl<'a> RealLab<'a> {
         let Some(baseline) = &self.baseline else { return Ok(Observation::default()) };
         let mut watch = self.start(pod, disk, baseline.restarts)?;
         let observation = baseline.verify(&mut watch, self.subject)?;
-        self.finish(watch)?;
-        Ok(observation)
+        Ok(baseline.verify_end(self.subject, observation, &self.finish(watch)?))
     }
 
     /// On a new disk, on the data that a live release has, and at a second start. Tells the first failure.

@@ -142,7 +142,17 @@ fn remarks(proof: &Proof, subject: &Subject, level: Option<Level>, secrets: &Sec
         remarks.push(format!("`restricted` is out of reach{}: {}", who(*at), in_words(failure, secrets)));
     }
     if level != Some(Level::Restricted) && proof.not_restricted.is_empty() {
-        remarks.push("`restricted` is out of reach by what the chart asks for, or the policy exempts".into());
+        let members = subject.members.iter().zip(&proof.settings.containers);
+        let kept = members.filter(|(member, own)| !member.is_on_trial && own.grade != Grade::Removed);
+        remarks.push(match words::list(kept.map(|(member, _)| format!("`{}`", member.name)), 5) {
+            names if names.is_empty() => {
+                "`restricted` is out of reach by what the chart asks for; `caulk check` names it".into()
+            }
+            names => format!(
+                "`restricted` is out of reach for {names}: the chart asks for root, or the policy exempts it. To have \
+                 another user tried, set one under `podTemplate`"
+            ),
+        });
     }
     let folders = subject.writer().into_iter().flat_map(|(_, writer)| writer.written_claims());
     let folders = Vec::from_iter(folders.map(|mount| words::quoted(&mount.path))).join(" ");
@@ -157,6 +167,9 @@ fn remarks(proof: &Proof, subject: &Subject, level: Option<Level>, secrets: &Sec
             "its old data is another user's, and `fsGroup` opens it. On storage that ignores `fsGroup`, such as NFS or a host \
              path, give {folders} to the new user before you upgrade"
         ));
+    }
+    if let Some(group) = proof.settings.fs_group.filter(|_| subject.shares_a_claim) {
+        remarks.push(format!("all that share its claim get the one `fsGroup` {group}"));
     }
     for (at, failure) in &proof.not_read_only {
         remarks.push(format!("a read-only root is out of reach{}: {}", who(*at), in_words(failure, secrets)));

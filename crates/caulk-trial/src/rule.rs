@@ -2,6 +2,7 @@
 
 use caulk_engine::host::Run;
 use caulk_engine::report::{Id, Severity};
+use caulk_engine::rules::SCRATCH_PREFIX;
 use caulk_k8s::pod_security::{Level, level_of};
 use caulk_k8s::{Workload, names};
 use caulk_yaml::{NULL, Path, Value, map};
@@ -208,9 +209,18 @@ impl Writer<'_> {
     fn pod_defaults(&self) -> Value {
         // With the default, `Always`, each start would wait until every file has been changed again.
         let group = |id| map! {"fsGroup" => i64::from(id), "fsGroupChangePolicy" => "OnRootMismatch"};
-        let probe = |(at, probe): (&usize, &Value)| map! {"name" => self.subject.members[*at].name.clone(), "readinessProbe" => probe};
-        let probed = Value::list(self.settings.probes.iter().filter(|_| !self.has_one_program()).map(probe));
-        map! {"securityContext" => self.settings.fs_group.map(group), "containers" => Some(probed).filter(Value::has_children)}
+        let mut spec = map! {"securityContext" => self.settings.fs_group.map(group)};
+        for (at, (member, own)) in self.subject.members.iter().zip(&self.settings.containers).enumerate() {
+            let container = map! {
+                "name" => member.name.clone(),
+                "env" => own.home.as_deref().map(|home| Value::list([map! {"name" => "HOME", "value" => home}])),
+                "readinessProbe" => self.settings.probes.get(&at).filter(|_| !self.has_one_program()),
+            };
+            if container.entries().len() > 1 {
+                spec = appended(&spec, member.list(), container);
+            }
+        }
+        spec
     }
 
     fn pod_security(&self) -> Value {
@@ -307,6 +317,6 @@ fn appended(map: &Value, list: &str, item: Value) -> Value {
 fn volume_name(member: &Member, path: &str) -> String {
     const LONGEST: usize = 32;
     let last = path.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let stem = format!("scratch-{}", last.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+    let stem = format!("{SCRATCH_PREFIX}{}", last.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
     names::hashed(&stem, &format!("{}:{path}", member.name), LONGEST)
 }

@@ -26,13 +26,22 @@ pub struct ContainerSettings {
     pub capabilities: BTreeSet<&'static str>,
     /// The folders that get an emptyDir.
     pub scratch: BTreeSet<String>,
+    /// The `HOME` that it had, where another user's would lead away from its data.
+    pub home: Option<String>,
     /// Whether it has the read-only root that the policy asks for.
     pub is_read_only: bool,
 }
 
 impl ContainerSettings {
     pub const fn of(grade: Grade) -> Self {
-        Self { grade, uid: None, capabilities: BTreeSet::new(), scratch: BTreeSet::new(), is_read_only: false }
+        Self {
+            grade,
+            uid: None,
+            capabilities: BTreeSet::new(),
+            scratch: BTreeSet::new(),
+            home: None,
+            is_read_only: false,
+        }
     }
 
     pub fn drops_capabilities(&self) -> bool {
@@ -47,13 +56,14 @@ impl ContainerSettings {
         let mut parts = vec![match (self.grade, self.uid) {
             (Grade::Removed, _) => "removed".into(),
             (Grade::Restricted, Some(uid)) => format!("UID {uid}"),
-            (Grade::Restricted, None) => "no new UID".into(),
+            (Grade::Restricted, None) => "its own user".into(),
             (Grade::FewCapabilities, _) if self.capabilities.is_empty() => "image's user, no capabilities".into(),
             (Grade::FewCapabilities, _) => "image's user".into(),
             (Grade::SeccompOnly, _) => "seccomp only".into(),
             (Grade::AsRendered, _) => "unhardened".into(),
         }];
         parts.extend(self.capabilities.iter().map(|name| format!("+{name}")));
+        parts.extend(self.home.iter().map(|home| format!("HOME {home}")));
         if self.is_read_only {
             parts.push("read-only".into());
         }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use caulk_engine::error::Error;
 use caulk_engine::host::Run;
+use caulk_engine::policy::Policy;
 use caulk_engine::report::{Id, Listing, Report};
 use caulk_k8s::resource;
 use caulk_trial::proposal::Verdict;
@@ -20,7 +21,9 @@ use crate::cli::console::{self, Status};
 use crate::cli::{inputs, saving};
 
 pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
+    let earlier = flags.output.as_deref().map(session::earlier_output).transpose()?.flatten();
     let (input, policy) = inputs::with_policy(&flags.paths, options)?;
+    check_is_apart(earlier.as_ref(), &policy)?;
     let render = Render { input: &input, policy: &policy };
     let run = input.filter(&policy, Listing::Findings);
     if let Some(errors) = caulk_trial::lasting_errors(&run) {
@@ -30,7 +33,7 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
         let message = format!("the selector of {adopter} would take in the trial pods");
         return Err(Error::new(Id::TrialImpossible, message, "give it a selector that needs a label of its own"));
     }
-    let earlier = flags.output.as_deref().map(session::earlier_output).transpose()?.flatten();
+
     let secrets = Secrets::of(run.release.objects.iter().flat_map(|object| [&object.original, &object.value]));
     let refuse = |error| session::refusal(&error, &secrets);
 
@@ -88,6 +91,23 @@ pub fn run(options: &Options, flags: &TryFlags) -> Result<Status, Error> {
     deleted?;
     console::save(&Report::default(), options)?;
     Ok(status(&verdicts))
+}
+
+/// The new rules would count on the old ones, and then replace them.
+fn check_is_apart(output: Option<&PolicyFile>, policy: &Policy) -> Result<(), Error> {
+    let replaced = output.map(PolicyFile::tried_rules).unwrap_or_default();
+    if replaced
+        .iter()
+        .any(|tried| policy.rules.iter().any(|rule| rule.scope.name.as_ref() == tried.rule["name"].as_text()))
+    {
+        let message = "the policy has the rules that `--output` would replace";
+        return Err(Error::new(
+            Id::InvalidCall,
+            message,
+            "pass that file only with `--output`, and not with `--config`",
+        ));
+    }
+    Ok(())
 }
 
 /// A run that failed leaves nothing that passes for a whole result.

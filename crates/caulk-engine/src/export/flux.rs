@@ -6,6 +6,7 @@ use std::sync::Arc;
 use caulk_k8s::{Resource, resource};
 use caulk_yaml::{Dialect, Document, Path, Source, Text, Value, map, words};
 
+use super::patches::repeats_an_item;
 use super::{ABOUT, Export, KNOWN, NOTICE};
 use crate::error::Error;
 use crate::host::Input;
@@ -14,6 +15,7 @@ use crate::policy::{API_VERSION, KIND, Policy};
 use crate::report::{Id, Listing};
 
 const GROUP: &str = "helm.toolkit.fluxcd.io";
+const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 pub struct HelmRelease {
     source: Arc<Source>,
@@ -78,12 +80,31 @@ impl HelmRelease {
         self.renderers().iter().position(is_ours).unwrap_or(self.renderers().len())
     }
 
-    /// The one that the release is installed in, if the file says.
+    /// The one that the release is installed in, if the file says, and leaves it to no variable.
     pub fn namespace(&self) -> Option<&Text> {
-        self.value()["spec"]["targetNamespace"]
-            .as_text()
-            .filter(|it| !it.is_empty())
-            .or(resource::namespace(self.value()))
+        self.written_namespace().filter(|namespace| variables(namespace).next().is_none())
+    }
+
+    fn written_namespace(&self) -> Option<&Text> {
+        let target = self.value()["spec"]["targetNamespace"].as_text().filter(|it| !it.is_empty());
+        target.or(resource::namespace(self.value()))
+    }
+
+    /// A guard would test for a variable of `postBuild` itself, where the build has its value.
+    fn check_variables(&self, export: &Export) -> Result<(), Error> {
+        let is_substituted = resource::annotation(self.value(), SUBSTITUTE).str() != "disabled";
+        let earlier =
+            Value::list(self.renderers()[..self.place()].iter().filter(|_| is_substituted).cloned()).to_string();
+        let texts = export.patches.iter().map(|patch| patch.text.replace(r"\u0024", "$"));
+        let written = String::from_iter(texts.chain(export.objects.iter().map(Value::to_string)));
+        match variables(&earlier).find(|variable| written.contains(variable)) {
+            Some(variable) => Err(Error::new(
+                Id::ExportImpossible,
+                format!("the result depends on `{variable}` in an earlier post-renderer, whose value only Flux knows"),
+                "move that post-renderer after caulk's, or write the value out",
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn withholds_hooks(&self) -> bool {
@@ -112,13 +133,31 @@ impl HelmRelease {
                 )
                 .located(place.location())
             };
+            if let Some(old) =
+                ["patchesStrategicMerge", "patchesJson6902"].iter().find(|it| renderer["kustomize"][it].is_set())
+            {
+                return Err(blame(Error::new(
+                    Id::ExportImpossible,
+                    format!("it has `{old}`"),
+                    "move those to `patches`",
+                )));
+            }
             own.add_source(&Source::new(&*self.source.name, text), FilePath::new("")).map_err(blame)?;
             let mut run = last.as_ref().unwrap_or(input).filter(&own, Listing::Findings);
             if let Some(failure) = run.report.findings.iter().find(|finding| finding.id == Id::PatchFailed) {
                 return Err(blame(failure.clone().into()));
             }
+            let has_a_merge = renderer["kustomize"]["patches"].items().iter().any(|it| is_a_merge(it["patch"].str()));
             for object in run.release.objects.iter_mut().filter(|object| resource::kind(&object.value) != resource::CRD)
             {
+                if has_a_merge && object.value != object.original {
+                    if repeats_an_item(&object.value, "", resource::kind(&object.value)) {
+                        let message =
+                            format!("it would drop a variable or a port that {} repeats", Resource::of(&object.value));
+                        return Err(blame(Error::new(Id::ExportImpossible, message, "write it as a JSON patch")));
+                    }
+                    object.value = without_nulls(&object.value);
+                }
                 object.value = with_images(&object.value, "", renderer["kustomize"]["images"].items());
             }
             let render = Source::new("the render after the HelmRelease's own patches", run.output()?.concat());
@@ -143,7 +182,10 @@ impl HelmRelease {
             ));
         }
         let (own, line_break) = (&self.documents[self.at], self.documents[self.at].line_break());
-        let mut objects: Vec<_> = export.objects.iter().map(|object| Some(installable(object, namespace))).collect();
+        self.check_variables(export)?;
+        let namespace = self.written_namespace().map(Text::as_str).or(namespace);
+        let objects = export.objects.iter().map(|object| installable(object, namespace).map(Some));
+        let mut objects = objects.collect::<Result<Vec<_>, _>>()?;
         let places: foldhash::HashMap<_, _> =
             objects.iter().flatten().enumerate().map(|(at, it)| (Resource::of(it), at)).collect();
         let mut text = self.documents[0].byte_order_mark().to_owned();
@@ -168,7 +210,21 @@ impl HelmRelease {
             };
             text += &format!("{end}---{line_break}{new}");
         }
-        Ok(text)
+        self.check_the_rest_stays(&text).map(|()| text)
+    }
+
+    /// A block of text that ends the file would gain the line break that must follow it.
+    fn check_the_rest_stays(&self, text: &str) -> Result<(), Error> {
+        let users = |documents: &[Document]| {
+            let objects = documents.iter().map(Document::value).filter(|it| it.is_set() && !is_generated(it));
+            Vec::from_iter(objects.map(|it| it.with("spec", it["spec"].without("postRenderers"))))
+        };
+        let read = || caulk_yaml::read(&Source::new("", text), Dialect::Kubectl).map_err(invalid);
+        if self.text().ends_with('\n') || users(&read()?) == users(&self.documents) {
+            return Ok(());
+        }
+        let message = format!("{} ends inside a block of text, which would gain a line break", self.source.name);
+        Err(Error::new(Id::InvalidInput, message, "end the file with one; `|-` keeps it out of the text"))
     }
 
     /// The text of the HelmRelease's own document.
@@ -227,17 +283,42 @@ fn with_item(text: &str, line: usize, item: &str) -> Option<String> {
     Some([lines[..line].concat(), item, lines[last + 1..].concat()].concat())
 }
 
+/// Each `${NAME}`, which Flux's `postBuild` would replace.
+fn variables(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("${").filter_map(|(at, _)| text[at..].split_inclusive('}').next())
+}
+
 /// As a document beside the HelmRelease must be, which Flux applies by itself and not with the release.
-fn installable(object: &Value, namespace: Option<&str>) -> Value {
-    let mut object = object.clone();
+fn installable(object: &Value, namespace: Option<&str>) -> Result<Value, Error> {
+    let (mut object, has_a_dollar) = (object.clone(), object.to_string().contains('$'));
+    if has_a_dollar {
+        object.put(&Path::of(&["metadata", "annotations", SUBSTITUTE]), "disabled".into());
+    }
     if resource::namespace(&object).is_none() && !resource::is_cluster_scoped(&object) {
+        if has_a_dollar && namespace.is_some_and(|it| variables(it).next().is_some()) {
+            let message =
+                format!("{} has a `$` that must stay, and a namespace that is a variable", Resource::of(&object));
+            return Err(Error::new(Id::ExportImpossible, message, "write the namespace out"));
+        }
         object.put(&Path::of(&["metadata", "namespace"]), namespace.into());
     }
-    if object.to_string().contains('$') {
-        object
-            .put(&Path::of(&["metadata", "annotations", "kustomize.toolkit.fluxcd.io/substitute"]), "disabled".into());
+    Ok(object)
+}
+
+fn is_a_merge(patch: &str) -> bool {
+    let documents = caulk_yaml::read(&Source::new("", patch), Dialect::Kubectl).unwrap_or_default();
+    documents.iter().any(|document| document.value().is_map())
+}
+
+/// As kustomize leaves an object that it has merged into.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::List(items) => Value::list(items.iter().map(without_nulls)),
+        Value::Map(map) => {
+            Value::of_set_entries(map.entries().iter().map(|(key, it)| (key.clone(), without_nulls(it))))
+        }
+        scalar => scalar.clone(),
     }
-    object
 }
 
 /// What kustomize's `images` does. Unlike a policy's, it changes only the images of containers.

@@ -315,7 +315,7 @@ fn stub(like: &Value, fields: Value) -> String {
 }
 
 /// Whether a list has two items of one key, which a strategic merge would make one, whatever it is about.
-fn repeats_an_item(value: &Value, parent: &str, kind: &str) -> bool {
+pub(super) fn repeats_an_item(value: &Value, parent: &str, kind: &str) -> bool {
     value.entries().iter().any(|(field, inner)| {
         let key = merge_keys::of(kind, parent, field).and_then(|key| key.field());
         let distinct = |key: &str| HashSet::from_iter(inner.items().iter().map(|item| item[key].to_string())).len();

@@ -29,7 +29,7 @@ const NAMING: [&str; 17] = [
 pub struct Secrecy {
     /// `None` if there are too many, and then all text counts as secret.
     long: Option<AhoCorasick>,
-    /// These count only as the whole of a value.
+    /// These count only as the whole of a value, and the longest of them as a word too.
     short: HashSet<String>,
 }
 
@@ -41,7 +41,14 @@ impl Secrecy {
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        self.short.contains(text) || self.long.as_ref().is_none_or(|long| long.is_match(text))
+        self.is_plainly_in(text) || secret::basic_logins(text).any(|login| self.is_plainly_in(&login))
+    }
+
+    fn is_plainly_in(&self, text: &str) -> bool {
+        let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() == secret::SHORT - 1);
+        self.short.contains(text)
+            || words.any(|word| self.short.contains(word))
+            || self.long.as_ref().is_none_or(|long| long.is_match(text))
     }
 
     /// Whether the value at `path` has one, at any depth.

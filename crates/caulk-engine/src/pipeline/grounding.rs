@@ -1,6 +1,6 @@
 //! Gathers what the result of a run rests on.
 
-use caulk_k8s::Role;
+use caulk_k8s::{Role, layouts};
 
 use crate::policy::Policy;
 use crate::release::Release;
@@ -11,6 +11,9 @@ pub fn gather(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], all: &
     let surroundings = Surroundings::new(release);
     let judges_images =
         !policy.images.mirrors.is_empty() || policy.images.allowed.is_some() || policy.images.pins_digests;
+    if judges_images {
+        all.kinds.extend(layouts::KNOWN.iter().map(|layout| (layout.kind, &["image"][..])));
+    }
     for plan in plans {
         let Some(workload) = release.original_of(&plan.workload).filter(|it| !it.borrows_template()) else { continue };
         let mut grounds = Grounds { workload: &workload, surroundings: &surroundings, all };
@@ -20,7 +23,7 @@ pub fn gather(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], all: &
         plan.settings.keys().iter().for_each(|key| key.grounds(&mut grounds));
         for container in workload.containers() {
             if judges_images {
-                grounds.container(container, &["image"]);
+                grounds.container(container, &["image", "imagePullPolicy"]);
             }
             if !policy.quotas.is_empty() {
                 grounds.container(container, &["resources"]);

@@ -262,7 +262,7 @@ catalog! {
     "A declared port need not be bound: some programs open it only once they are configured. A pod whose probe never passes is never ready."
     "prove it on a test cluster with `caulk harden`, write the probe out, or leave out `guess: true`";
 
-    TrialOutdated "trial-outdated" Input kept "A workload's image is not the one that its settings were tried with"
+    TrialOutdated "trial-outdated" Input kept "A workload's image or volume is not the one that its settings were tried with"
     "A UID, a mount or a set of capabilities that suits one image can keep another from starting."
         "try again: run `caulk harden`, or `caulk try --output FILE` without that file among its policies";
 

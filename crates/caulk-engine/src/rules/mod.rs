@@ -46,7 +46,7 @@ use schemars::JsonSchema;
 pub use scope::{FileNumber, Scope};
 use serde::Deserialize;
 use switch::Switch;
-pub use tried_with::TriedWith;
+pub use tried_with::{SCRATCH_PREFIX, TriedWith};
 pub use waiver::{Waiver, Waivers};
 
 use crate::release::Release;

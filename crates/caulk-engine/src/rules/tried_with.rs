@@ -22,6 +22,9 @@ use crate::images::Knowledge;
 use crate::report::{Finding, Id, Report};
 use crate::surroundings::Surroundings;
 
+/// How the names of the volumes start that a trial adds.
+pub const SCRATCH_PREFIX: &str = "scratch-";
+
 /// The image of each container, by its name.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]

@@ -244,12 +244,7 @@ impl Api {
 
     /// The end of a container's log.
     pub fn log(&self, namespace: &str, pod: &str, container: &str) -> Result<String, Refusal> {
-        let options = LogParams {
-            container: Some(container.into()),
-            tail_lines: Some(200),
-            limit_bytes: Some(MOST_BYTES.into()),
-            ..LogParams::default()
-        };
+        let options = end_of_log(container);
         let request = || Collection::new("v1", "pods", Some(namespace)).request().logs(pod, &options);
         // A log needn't be UTF-8, which `kube` would refuse.
         let log = self.read(|| async {
@@ -259,6 +254,18 @@ impl Api {
             if head.status.is_success() { Ok(text) } else { Err(Refusal { code: Some(head.status.as_u16()), message }) }
         })?;
         Ok(in_whole_lines(log))
+    }
+
+    /// Starts to follow a container's log. The result gives it up to the container's end, or nothing if that is out of reach.
+    pub fn follow_log(&self, namespace: &str, pod: &str, container: &str) -> impl FnOnce() -> String + use<'_> {
+        let options = LogParams { follow: true, ..end_of_log(container) };
+        let request = Collection::new("v1", "pods", Some(namespace)).request().logs(pod, &options);
+        let answer = self.wait(async { Ok(self.client.send(request?.map(Into::into)).await?) });
+        move || {
+            let body = answer.ok().filter(|answer| answer.status().is_success()).map(|answer| answer.into_body());
+            let bytes = body.and_then(|body| self.wait(async { Ok(body.collect_bytes().await?) }).ok());
+            in_whole_lines(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
+        }
     }
 
     /// What a command prints in a container. Empty if it can't be run there.
@@ -302,6 +309,11 @@ impl Api {
             Ok(answer)
         })
     }
+}
+
+fn end_of_log(container: &str) -> LogParams {
+    let (tail_lines, limit_bytes) = (Some(200), Some(MOST_BYTES.into()));
+    LogParams { container: Some(container.into()), tail_lines, limit_bytes, ..LogParams::default() }
 }
 
 fn unless_absent<T: Default>(answer: Result<T, Refusal>) -> Result<T, Refusal> {

@@ -177,6 +177,14 @@ impl<'a> Namespace<'a> {
         events.iter().map(|event| event["message"].str().into()).collect()
     }
 
+    /// What a pod waits for in vain, by the latest warning about it. A claim may yet get its volume.
+    pub fn lack(warning: Option<&str>) -> Result<(), TrialError> {
+        match warning.filter(|it| it.ends_with("not found") && !it.to_lowercase().contains("persistentvolume")) {
+            Some(missing) => Err(TrialError::Lacks(missing.into())),
+            None => Ok(()),
+        }
+    }
+
     /// Why a pod waits for a claim, if it does.
     pub fn unbound_claim(&self, pod: &Value) -> Option<TrialError> {
         let names = pod["spec"]["volumes"].items().iter().map(|it| it["persistentVolumeClaim"]["claimName"].str());
@@ -260,12 +268,14 @@ impl Pod<'_> {
         })
     }
 
-    /// Deletes a trial pod, and waits until its volumes are free.
-    pub fn finish(self) -> Result<(), TrialError> {
+    /// Deletes a trial pod, and waits until its volumes are free. Gives the log of each container, up to its end.
+    pub fn finish<'c>(self, containers: impl Iterator<Item = &'c str>) -> Result<Vec<String>, TrialError> {
         let (namespace, name) = (self.namespace, self.name.clone());
+        let logs = Vec::from_iter(containers.map(|it| namespace.cluster.api.follow_log(&namespace.name, &name, it)));
         drop(self);
         namespace.cluster.pause()?;
-        namespace.cluster.await_end(&namespace.collection("v1", PODS), &name)
+        let logs = logs.into_iter().map(|read| read()).collect();
+        namespace.cluster.await_end(&namespace.collection("v1", PODS), &name).map(|()| logs)
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Access {
     pub uid: Option<u32>,
     /// The paths that it can't use as their owner could, on storage that is strict.
     pub denied: BTreeSet<String>,
+    /// The volumes' folders that hold a file.
+    pub used: BTreeSet<String>,
     /// Whether anybody may write a volume's top folder.
     pub is_lax: bool,
 }
@@ -60,7 +62,18 @@ impl Access {
             users.retain(|user| user.uid != 0);
         }
         let mut access = Self { uid: Some(users.first()?.uid), ..Self::default() };
-        for entry in answer.lines().filter_map(Entry::read).filter(|entry| !entry.path.contains("/lost+found")) {
+        let entries = answer.lines().filter_map(Entry::read).filter(|entry| !entry.path.contains("/lost+found"));
+        let (root, entries): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.path == "/");
+        for &folder in folders {
+            let mut inside = entries.iter().filter(|entry| is_within(entry.path, folder)).peekable();
+            // `ls` works, so a folder above this one is closed to the user, as /root is.
+            if inside.peek().is_none() && !root.is_empty() {
+                access.denied.insert(folder.into());
+            } else if inside.any(|entry| entry.mode[0] == b'-') {
+                access.used.insert(folder.into());
+            }
+        }
+        for entry in entries {
             let is_open_top = folders.contains(&entry.path) && entry.mode[8] == b'w';
             access.is_lax |= is_open_top;
             let may_use = |user: &User| match user.standing(&entry) {
@@ -144,6 +157,12 @@ mod tests {
         let listing = ["drwxr-xr-x 7 7 /a"];
         assert_eq!(denied(&["0 0 0"], &listing, false), "/a");
         assert_eq!(denied(&["a80425fb 0 0"], &listing, false), "");
+    }
+
+    #[test]
+    fn a_volume_that_cant_be_reached_is_denied() {
+        assert_eq!(denied(&["0 7 7"], &["drwxr-xr-x 0 0 /"], true), "/a");
+        assert_eq!(denied(&["0 7 7"], &[], true), "");
     }
 
     #[test]

@@ -14,6 +14,7 @@ for process in /proc/[0-9]*; do
   done <"$process/status"
   echo "process $capabilities $uid $gid $groups"
 done
+ls -ldn /
 for folder; do
   ls -ldn "$folder" "$folder"/* "$folder"/.[!.]* "$folder"/*/* "$folder"/*/.[!.]* "$folder"/*/*/*
 done

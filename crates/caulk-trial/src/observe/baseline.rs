@@ -1,7 +1,7 @@
 //! What a workload's unhardened pod was seen to do, and whether another pod does as well.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caulk_yaml::Value;
 
@@ -52,9 +52,27 @@ impl Baseline {
             true => watch.completion(patience)?,
             false => watch.verify(&self.ports, patience + probe_delay(&watch.pod.read()?))?,
         };
+        let symptom = if symptom.is_some() { symptom } else { self.symptom_on_volumes(watch, subject, patience)? };
         let logs = watch.logs(subject)?;
-        let symptom = symptom.or_else(|| self.symptom_in_logs(subject, &logs)).or_else(|| self.denial(watch, subject));
-        Ok(self.observation(subject, symptom, &logs))
+        Ok(self.observation(subject, symptom.or_else(|| self.symptom_in_logs(subject, &logs)), &logs))
+    }
+
+    /// What the unhardened pod logged up to its end is usual too.
+    pub fn learn_end(&mut self, logs: &[String]) {
+        self.logs.iter_mut().zip(logs).for_each(|(usual, last)| *usual = format!("{usual}\n{last}"));
+    }
+
+    /// `served` is what a pod showed while it ran, and `logs` go up to its end. A program may save its data only as it stops.
+    pub fn verify_end(&self, subject: &Subject, served: Observation, logs: &[String]) -> Observation {
+        let is_new = |at: usize, log: &[String]| clues::unusual(&log.join("\n"), &served.log(at).join("\n"));
+        let mut unusual = self.unusual(logs).into_iter().enumerate();
+        match unusual.find(|(at, log)| is_new(*at, log).iter().any(|line| clues::is_denial(line))) {
+            Some((at, _)) if served.failure.is_none() => {
+                let symptom = Symptom::of(&subject.members[at].name, "served, but logged a denial as it stopped");
+                self.observation(subject, Some(symptom), logs)
+            }
+            _ => served,
+        }
     }
 
     fn unusual(&self, logs: &[String]) -> Vec<Vec<String>> {
@@ -93,14 +111,33 @@ impl Baseline {
         Some(Symptom::of(&subject.members[at].name, format!("{course}, but logged {what}")))
     }
 
-    /// A path on a volume that the program can't use, though the unhardened one could.
-    fn denial(&self, watch: &Watch<'_>, subject: &Subject) -> Option<Symptom> {
-        access(watch, subject).into_iter().find_map(|(at, access)| {
-            let usual = self.access.get(&at).map(|usual| Vec::from_iter(usual.denied.iter().cloned()).join("\n"));
-            let denied = clues::unusual(&Vec::from_iter(access.denied).join("\n"), &usual.unwrap_or_default());
-            let what = format!("stayed up, but UID {} can't write to {}", access.uid?, denied.first()?);
-            Some(Symptom { cause: Cause::Volume, ..Symptom::of(&subject.members[at].name, what) })
-        })
+    /// A path that the program can't use though the unhardened one could, or a volume that it leaves empty.
+    fn symptom_on_volumes(
+        &self,
+        watch: &Watch<'_>,
+        subject: &Subject,
+        patience: Duration,
+    ) -> Result<Option<Symptom>, TrialError> {
+        let began = Instant::now();
+        loop {
+            let mut unused = None;
+            for (at, access) in access(watch, subject) {
+                let (usual, name) = (self.access.get(&at), &subject.members[at].name);
+                let lines = |access: &Access| Vec::from_iter(access.denied.iter().cloned()).join("\n");
+                let denied = clues::unusual(&lines(&access), &usual.map(lines).unwrap_or_default());
+                if let Some((uid, path)) = access.uid.zip(denied.first()) {
+                    let what = format!("stayed up, but UID {uid} can't write to {path}");
+                    return Ok(Some(Symptom { cause: Cause::Volume, ..Symptom::of(name, what) }));
+                }
+                let folder = usual.and_then(|usual| usual.used.difference(&access.used).next());
+                unused = unused.or(folder.map(|it| Symptom::of(name, format!("stayed up, but wrote nothing to {it}"))));
+            }
+            // It may only be later than the unhardened one.
+            if unused.is_none() || began.elapsed() > patience / 2 {
+                return Ok(unused);
+            }
+            watch.pod.namespace.cluster.pause()?;
+        }
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! The image is somebody else's, so an answer that doesn't parse counts as none.
 
-use crate::clues;
+use caulk_k8s::names::is_within;
+
 use crate::scratch::{Content, ImagePath};
 use crate::search::Survey;
+use crate::{clues, scratch};
 
 pub const SURVEY: &str = include_str!("survey.sh");
 pub const LOOK: &str = include_str!("look.sh");
@@ -18,6 +20,8 @@ pub fn read_survey(answer: &str) -> Option<Survey> {
             "uid" => survey.uid = value.parse().ok(),
             "account" => survey.accounts.extend(value.parse::<u32>()),
             "written" if clues::is_absolute(value) => survey.written.push(value.into()),
+            "home" if clues::is_absolute(value) && value != "/" => survey.home = Some(value.into()),
+            "spare" if clues::is_absolute(value) && !is_the_systems(value) => survey.spare.push(value.into()),
             "port" => survey.binds_low_port |= matches!(u16::from_str_radix(value, 16), Ok(1..1024)),
             "listening" => survey.listening.extend(u16::from_str_radix(value, 16)),
             _ => {}
@@ -27,6 +31,12 @@ pub fn read_survey(answer: &str) -> Option<Survey> {
     survey.written.sort_by_key(|folder| folder.matches('/').count());
     survey.written.truncate(MOST_FOLDERS);
     Some(survey)
+}
+
+/// Whether a folder comes with a distribution or a library, and not with the program.
+fn is_the_systems(folder: &str) -> bool {
+    const TREES: [&str; 7] = ["/etc", "/lib", "/run", "/usr/lib", "/usr/share", "/var/cache", "/var/lib/apt"];
+    ["/var", "/var/spool"].contains(&scratch::parent(folder)) || TREES.iter().any(|tree| is_within(folder, tree))
 }
 
 pub fn read_places(answer: &str, count: usize) -> Option<Vec<ImagePath>> {
@@ -65,11 +75,18 @@ mod tests {
 
     #[test]
     fn a_survey_that_was_cut_short_is_none() {
-        let answer = "uid 0\naccount 999\nport 0050\nlistening 0050\nwritten /a/b\nwritten /a\nwritten /$(x)\n";
+        let answer = "uid 0\nhome /\nspare /var/log\nspare /app/tmp\naccount 999\nport 0050\nlistening 0050\nwritten /a/b\nwritten /a\nwritten /$(x)\n";
         assert_eq!(read_survey(answer), None);
         let written = vec!["/a".into(), "/a/b".into()];
-        let expected =
-            Survey { uid: Some(0), accounts: vec![999], written, binds_low_port: true, listening: [80].into() };
+        let expected = Survey {
+            uid: Some(0),
+            accounts: vec![999],
+            written,
+            spare: vec!["/app/tmp".into()],
+            home: None,
+            binds_low_port: true,
+            listening: [80].into(),
+        };
         assert_eq!(read_survey(&format!("{answer}done\n")), Some(expected));
     }
 }

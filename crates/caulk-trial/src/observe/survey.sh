@@ -8,6 +8,9 @@ written() { find "$1" -xdev -type d -newer /etc/hostname | while read -r folder;
 user /proc/self/status uid
 for process in /proc/[0-9]*; do user "$process/status" account; done
 owner .
+echo "home $HOME"
+find / -xdev -maxdepth 4 -type d -user 0 ! -perm -002 \( -name tmp -o -name temp -o -name work -o -name cache -o -name spool \
+  -o -name log -o -name logs -o -name uploads \) | while read -r folder; do echo "spare $folder"; done
 written /
 while read -r _ folder _; do
   case $folder in / | /proc* | /sys* | /dev*) continue ;; esac

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use caulk_yaml::{Value, parallel};
 
 use super::status::{self, PodState};
-use crate::cluster::Pod;
+use crate::cluster::{Namespace, Pod};
 use crate::error::TrialError;
 use crate::search::Cause;
 use crate::subject::Subject;
@@ -105,10 +105,10 @@ impl<'a> Watch<'a> {
             let is_late = since.elapsed() > self.timing.to_start();
             let warning =
                 (is_late || polls % POLLS_BETWEEN_EVENTS == 0).then(|| namespace.warning_about(&self.pod.name));
-            match warning.flatten() {
-                Some(missing) if missing.ends_with("not found") => return Err(TrialError::Lacks(missing)),
-                warning if is_late => return self.give_up(cause.or(warning)).map(PodState::Failed),
-                _ => {}
+            let warning = warning.flatten();
+            Namespace::lack(warning.as_deref())?;
+            if is_late {
+                return self.give_up(cause.or(warning)).map(PodState::Failed);
             }
         }
         Err(TrialError::Interrupted)

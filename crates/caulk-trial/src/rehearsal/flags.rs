@@ -48,7 +48,8 @@ impl HelmFlags {
                     let value = value.or_else(|| words.next().map(String::as_str));
                     Some(value.ok_or_else(|| TrialError::new(format!("Helm's `{name}` has no value"), "give it one"))?)
                 }
-                "-n" | "--namespace" | "--kube-version" => {
+                "-n" | "--namespace" | "--kube-version" | "--context" | "--yes" | "--check" | "--output" | "--with"
+                | "--new-volumes" | "--force" | "-c" | "--config" => {
                     return Err(TrialError::new(
                         format!("`{name}` stands among Helm's flags"),
                         "put it before the `--`",

@@ -143,11 +143,7 @@ impl<'a> Monitor<'a> {
             PodState::Failed(symptom) => symptom,
             PodState::Starting(cause) if self.waited(pod, false) > self.timing.to_start() => {
                 let warning = self.namespace.warning_about(resource::name(pod));
-                if let Some(missing) =
-                    warning.as_ref().filter(|it| it.ends_with("not found") && !it.contains("persistentvolume"))
-                {
-                    return Err(TrialError::Lacks(missing.clone()));
-                }
+                Namespace::lack(warning.as_deref())?;
                 watch.give_up(cause.or(warning))?
             }
             PodState::Running { .. } if completes && self.waited(pod, true) > self.leeway.time => {

@@ -143,7 +143,11 @@ impl<'a> Stage<'a> {
         // Ctrl-C reaches it too.
         cluster.pause()?;
         self.learn_secrets();
-        let said = ended.stdout.lines().chain(ended.stderr.lines()).rfind(|line| !line.trim().is_empty());
+        let said = ended.stdout.lines().chain(ended.stderr.lines()).rfind(|line| {
+            // kubectl's own words say nothing of the cause.
+            !["Defaulted container", "command terminated"].iter().any(|it| line.starts_with(it))
+                && !line.trim().is_empty()
+        });
         Ok(Some(Failure {
             what: said.map_or("it failed".into(), |said| format!("it failed, saying “{said}”")),
             trouble: None,

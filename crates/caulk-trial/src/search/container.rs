@@ -1,5 +1,7 @@
 //! The steps for one container: which users to try, and what to give it after each failure.
 
+use caulk_k8s::names::is_within;
+
 use super::{Cause, Lab, Observation, PodFailure, Search};
 use crate::clues::{BIND, Denied};
 use crate::error::TrialError;
@@ -61,6 +63,25 @@ impl<L: Lab> Search<'_, L> {
         known.into_iter().flatten().chain(survey.accounts.iter().copied()).filter(|&uid| is_ordinary(uid)).collect()
     }
 
+    /// What a program that ran as root gets with another user, for uses that no trial may come to see.
+    pub(super) fn precautions(&mut self, at: usize) -> Result<ContainerSettings, TrialError> {
+        let (member, survey) = (&self.subject.members[at], self.surveys[at].clone());
+        let mut settings = ContainerSettings::of(Grade::Restricted);
+        let steps_down =
+            survey.accounts.iter().any(|&uid| is_ordinary(uid) && self.users(at).first() == Some(&Some(uid)));
+        if self.first_uid(at) != Some(0) || steps_down {
+            return Ok(settings);
+        }
+        settings.home = survey.home.filter(|home| member.written_claims().any(|claim| is_within(&claim.path, home)));
+        if !self.subject.runs_to_completion && !member.is_init {
+            let places = self.look(at, &Vec::from_iter(survey.spare.iter().map(String::as_str)), &[])?;
+            let empty = places.into_iter().filter(|it| it.content == Content::Empty && scratch::is_allowed(it, member));
+            settings.scratch.extend(empty.map(|place| place.path).take(MOST_SCRATCH_AT_A_GUESS));
+            self.in_image.extend(settings.scratch.clone());
+        }
+        Ok(settings)
+    }
+
     /// Finds the tightest grade at which a container serves, with a root that it may write.
     ///
     /// Tells the failure if it must be `restricted` and can't: OpenShift would give it no other grade.
@@ -110,10 +131,10 @@ impl<L: Lab> Search<'_, L> {
     /// Tries each user under `restricted`. If none serves, tells how the likeliest failed.
     fn restrict(&mut self, at: usize, others: &Settings) -> Result<Option<PodFailure>, TrialError> {
         let mut settings = others.clone();
-        settings.containers[at] = ContainerSettings::of(Grade::Restricted);
+        settings.containers[at] = self.precautions(at)?;
         let (mut users, mut first_failure) = (self.users(at), None);
         let may_be_root = self.subject.members[at].image_uid.or(self.surveys[at].uid).is_none_or(|uid| uid == 0);
-        self.offered.clear();
+        self.offered = settings.containers[at].scratch.clone();
         for turn in 0..MOST_USERS {
             let Some(&uid) = users.get(turn) else { break };
             settings.containers[at].uid = uid;

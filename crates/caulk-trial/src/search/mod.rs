@@ -105,6 +105,9 @@ pub struct Survey {
     pub accounts: Vec<u32>,
     /// The folders that it wrote in.
     pub written: Vec<String>,
+    /// Folders of root's whose names say that they are for passing files.
+    pub spare: Vec<String>,
+    pub home: Option<String>,
     pub binds_low_port: bool,
     /// The TCP ports that are open to other hosts.
     pub listening: BTreeSet<u16>,
@@ -206,7 +209,7 @@ impl<L: Lab> Search<'_, L> {
             hope.containers[at] = ContainerSettings {
                 uid: self.users(at).first().copied().flatten(),
                 is_read_only: members[at].wants_read_only,
-                ..ContainerSettings::of(Grade::Restricted)
+                ..self.precautions(at)?
             };
         }
         if self.attempt(&hope)?.failure.is_none() {
@@ -316,7 +319,9 @@ impl<L: Lab> Search<'_, L> {
             fewer.containers[at].capabilities.remove(capability);
             self.attempt(&fewer)?;
         }
-        for folder in &found.scratch {
+        let precautions =
+            if found.grade == Grade::Restricted { self.precautions(at)?.scratch } else { BTreeSet::new() };
+        for folder in found.scratch.difference(&precautions) {
             let mut fewer = self.proof.settings.clone();
             fewer.containers[at].scratch.remove(folder);
             self.attempt(&fewer)?;

@@ -178,7 +178,7 @@ fn the_images_account_comes_before_a_stranger() {
 fn a_uid_that_the_policy_fills_is_replaced_only_if_it_fails() {
     let fills = |member: &mut Member| member.policy_uid = Some(65532);
     let filled = Program { policy_uid: Some(65532), ..root() };
-    assert_eq!(found(filled.clone(), fills), "no new UID");
+    assert_eq!(found(filled.clone(), fills), "its own user");
     let own = Survey { uid: Some(472), ..Survey::default() };
     assert_eq!(found(Program { survey: own, runs_only_as: vec![472], ..filled }, fills), "UID 472");
 }

@@ -36,8 +36,9 @@ pub fn run(options: &Options, flags: &HardenFlags) -> Result<Status, Error> {
     let command = install_command(&job.helm, &draft.with_text(file.text()), options)?;
     if !flags.force && earlier_text.as_deref() == Some(file.text()) && ground.is_rehearsed_in(&file, &draft) {
         if !console::is_quiet(options) {
+            let unrun = if flags.check.is_some() { ", so `--check` didn't run" } else { "" };
             console::eprint_styled(&format!(
-                "{} is current for this render; `--force` rehearses it again.\n",
+                "{} is current for this render{unrun}; `--force` rehearses it again.\n",
                 shown(&path)
             ));
         }
@@ -47,7 +48,8 @@ pub fn run(options: &Options, flags: &HardenFlags) -> Result<Status, Error> {
     let cluster = TestCluster::find(&flags.cluster.context).map_err(|error| session::refusal(&error, &job.secrets))?;
     let base = draft.with_text(file.with_tried_rules(&[])?.text());
     if let Some(errors) = lasting_errors(&job, &base, flags, options)? {
-        return console::fail_with(&errors, options);
+        let is_the_registrys = errors.findings.iter().any(|it| it.id == Id::ImageUnreadable);
+        return console::fail_with(&errors, options).map(|it| if is_the_registrys { Status::Refused } else { it });
     }
     let progress = Progress::new([flags.release.as_str()].into_iter(), options);
     let (result, cleared) =

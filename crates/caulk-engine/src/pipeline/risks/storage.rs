@@ -1,16 +1,20 @@
 //! Data that goes with an object, or that a pod no longer reaches.
 
-use caulk_k8s::{Container, Workload, keeping, resource, storage};
+use caulk_k8s::{Container, Workload, keeping, names, resource, storage, volume_type};
 use caulk_yaml::{Path, Value, words};
 use foldhash::{HashMap, HashSet};
 
 use super::{Edit, Risks};
 use crate::release::Release;
 use crate::report::{Finding, Id, Report};
+use crate::rules::SCRATCH_PREFIX;
 
 pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
     let Edit { before, after, containers, .. } = edit;
     risks.extend(containers.iter().filter_map(|(old, new)| lost_place((*old)?, *new, edit)));
+    if edit.plan.settings.are_tried() {
+        risks.extend(containers.iter().filter_map(|(old, new)| hidden_by_scratch((*old)?, *new, before)));
+    }
     if !before.has_persistent_volume() {
         return;
     }
@@ -36,6 +40,21 @@ pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
         let message = "it has fewer replicas, and with `whenScaled: Delete` the claims of the others are deleted";
         risks.push((Path::of(&["spec", "replicas"]), Finding::warning(Id::StorageDropped, message)));
     }
+}
+
+/// A trial puts no scratch space on a volume, so the chart has gained that volume since, as by turning persistence on.
+fn hidden_by_scratch(old: Container<'_>, new: Container<'_>, before: &Workload<'_>) -> Option<(Path, Finding)> {
+    let were = old.value["volumeMounts"].items();
+    let is_scratch = |mount: &&Value| mount["name"].str().starts_with(SCRATCH_PREFIX) && !were.contains(mount);
+    new.value["volumeMounts"].items().iter().filter(is_scratch).find_map(|scratch| {
+        let place = scratch["mountPath"].str();
+        let around = were.iter().filter(|mount| names::is_within(place, mount["mountPath"].str()));
+        let name = around.max_by_key(|mount| mount["mountPath"].str().len())?["name"].str();
+        let is_temporary = before.volumes().iter().any(|it| it["name"].str() == name && volume_type(it) == "emptyDir");
+        let message =
+            format!("{new} now has the volume `{name}` at {place}, which the trial's scratch space would hide");
+        (!is_temporary).then(|| (new.path(&["volumeMounts"]), Finding::error(Id::TrialOutdated, message)))
+    })
 }
 
 /// A mount that is gone or shows something else, while the program looks there for its data or for a file that it names.

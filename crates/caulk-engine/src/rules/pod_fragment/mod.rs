@@ -67,6 +67,17 @@ impl<const OVERRIDES: bool> Key for Fragment<OVERRIDES> {
         if let Some(fragment) = resolved.get() {
             let workload = grounds.workload;
             let fragment = containers::written_out(resolved, &fragment.0, workload);
+            // What the chart may gain there would keep such a default out.
+            if !OVERRIDES && fragment["spec"]["nodeSelector"].is_set() {
+                grounds.pod(&["affinity"]);
+            }
+            let listed =
+                || ["initContainers", "containers"].into_iter().flat_map(|list| fragment["spec"][list].items());
+            for container in workload.containers().filter(|_| !OVERRIDES) {
+                if listed().any(|it| it["name"].str() == container.name() && it["env"].is_set()) {
+                    grounds.container(container, &["envFrom"]);
+                }
+            }
             grounds.fields_of(if OVERRIDES { Ground::Same } else { Ground::Held }, &workload.template_path, &fragment);
         }
     }

@@ -94,7 +94,7 @@ impl Key for PodSecurity {
     }
 
     fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
-        grounds.pod(&["securityContext", "hostNetwork", "hostPID", "hostIPC", "volumes"]);
+        grounds.pod(&["securityContext", "hostNetwork", "hostPID", "hostIPC", "volumes", "os"]);
         for (container, settings) in grounds.containers(resolved) {
             grounds.container(container, &["securityContext", "ports"]);
             grounds.image_if_locked(container);
