@@ -5,9 +5,12 @@ COPY . .
 RUN RUSTFLAGS="-C target-feature=+crt-static" cargo install --path . --locked --target host-tuple --root out
 # Hosts run a function as `nobody`, by name.
 RUN echo "nobody:x:65534:65534:nobody:/:" > out/passwd
+# For `caulk lock`.
+RUN cp /etc/ssl/certs/ca-certificates.crt out/
 
 FROM scratch
 COPY --from=build /src/out/bin/caulk /caulk
 COPY --from=build /src/out/passwd /etc/passwd
+COPY --from=build /src/out/ca-certificates.crt /etc/ssl/certs/
 USER 65534:65534
 ENTRYPOINT ["/caulk"]

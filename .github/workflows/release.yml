@@ -23,12 +23,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo install --locked --version 0.9.3 --features cli cargo-about
       - run: cargo about generate --locked --fail --config .github/about.toml --output-file THIRD-PARTY-NOTICES .github/about.hbs
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: notices
           path: THIRD-PARTY-NOTICES
@@ -53,7 +53,7 @@ jobs:
       TARGET: ${{ matrix.target }}
       RUSTFLAGS: ${{ matrix.rustflags }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - run: cargo install --locked --path . --target "$TARGET" --root built
@@ -64,7 +64,7 @@ jobs:
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test "$(built/bin/caulk --version)" = "caulk ${GITHUB_REF_NAME#v}"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {name: notices, path: built/bin}
       - name: Pack
         run: |
@@ -76,7 +76,7 @@ jobs:
           else
             tar -czf "../../archives/caulk-$TARGET.tar.gz" caulk LICENSE THIRD-PARTY-NOTICES README.md
           fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: archives
@@ -90,7 +90,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {merge-multiple: true}
       - run: sha256sum caulk-* >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --title "caulk ${GITHUB_REF_NAME#v}" caulk-* SHA256SUMS

@@ -123,6 +123,9 @@ fn component(folder: &Path, export: &Export) -> Result<Vec<File>, Error> {
         new,
     });
     for entry in entries.map_err(|cause| refuse(format!("can't read the folder {}: {cause}", folder.display())))? {
+        if saving::is_draft(&entry.path()) {
+            continue;
+        }
         let own = files.iter_mut().find(|file| file.path == entry.path());
         let text = own.as_ref().and_then(|file| fs::read_to_string(&file.path).ok());
         match own.zip(text.filter(|text| text.trim_start_matches('\u{feff}').starts_with(NOTICE))) {

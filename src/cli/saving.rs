@@ -7,6 +7,9 @@ use std::{fs, io};
 
 use caulk_engine::error::Error;
 use caulk_engine::report::Id;
+use tempfile::TempPath;
+
+const DRAFT: &str = ".caulk-draft-";
 
 fn unwritten(path: &Path, cause: &io::Error) -> Error {
     Error::new(
@@ -21,8 +24,22 @@ pub fn real(path: &Path) -> Result<PathBuf, Error> {
     fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(|cause| unwritten(path, &cause))
 }
 
-fn draft_of(real: &Path) -> PathBuf {
-    real.with_added_extension(format!("{}.tmp", std::process::id()))
+/// Whether it is what a run has left that was killed as it wrote.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().unwrap_or_default().to_string_lossy().starts_with(DRAFT)
+}
+
+/// A file beside `real`, with a name of its own. It is deleted unless it is kept.
+fn draft_of(real: &Path, text: &str) -> io::Result<TempPath> {
+    let folder = real.parent().unwrap_or(real);
+    let mut draft =
+        tempfile::Builder::new().prefix(DRAFT).suffix(".tmp").make_in(folder, |path| File::create_new(path))?;
+    if let Ok(old) = fs::metadata(real) {
+        // Some file systems have none.
+        _ = draft.as_file().set_permissions(old.permissions());
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all().map(|()| draft.into_temp_path())
 }
 
 /// For a command that takes minutes before it has anything to write.
@@ -31,9 +48,7 @@ pub fn check_is_writable(path: &Path) -> Result<(), Error> {
     if real.exists() && !real.is_file() {
         return Err(unwritten(path, &io::Error::other("it is not a regular file")));
     }
-    File::create_new(draft_of(&real))
-        .and_then(|_| fs::remove_file(draft_of(&real)))
-        .map_err(|cause| unwritten(path, &cause))
+    draft_of(&real, "").map(drop).map_err(|cause| unwritten(path, &cause))
 }
 
 pub fn replace(path: &Path, text: &str) -> Result<(), Error> {
@@ -42,22 +57,10 @@ pub fn replace(path: &Path, text: &str) -> Result<(), Error> {
 
 /// None is replaced until all are on disk.
 pub fn replace_all(files: &[(&Path, &str)]) -> Result<(), Error> {
-    let real: Vec<_> = files.iter().map(|(path, _)| real(path)).collect::<Result<_, _>>()?;
-    let each = |step: fn(&Path, &str) -> io::Result<()>| {
-        files
-            .iter()
-            .zip(&real)
-            .try_for_each(|((path, text), real)| step(real, text).map_err(|cause| unwritten(path, &cause)))
-    };
-    let replaced = each(write_draft).and_then(|()| each(|real, _| fs::rename(draft_of(real), real)));
-    replaced.inspect_err(|_| real.iter().for_each(|real| _ = fs::remove_file(draft_of(real))))
-}
-
-fn write_draft(real: &Path, text: &str) -> io::Result<()> {
-    let mut file = File::create_new(draft_of(real))?;
-    if let Ok(old) = fs::metadata(real) {
-        // Some file systems have none.
-        _ = file.set_permissions(old.permissions());
+    let mut drafts = Vec::new();
+    for (path, text) in files {
+        let real = real(path)?;
+        drafts.push((draft_of(&real, text).map_err(|cause| unwritten(path, &cause))?, real, path));
     }
-    file.write_all(text.as_bytes()).and_then(|()| file.sync_all())
+    drafts.into_iter().try_for_each(|(draft, real, path)| draft.persist(real).map_err(|it| unwritten(path, &it.error)))
 }

@@ -12,7 +12,7 @@ use super::{caulk, read, yaml};
 const OCI: &str = "application/vnd.oci.image";
 
 pub fn digest(bytes: &[u8]) -> String {
-    let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
+    let hash = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
     hash.as_ref().iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
 }
 
@@ -73,6 +73,14 @@ impl Image {
         attestation.descriptor["annotations"] =
             json!({"vnd.docker.reference.type": "attestation-manifest", "vnd.docker.reference.digest": self.digest()});
         attestation
+    }
+
+    /// With another manifest.
+    pub fn edited(mut self, edit: impl FnOnce(&mut Value)) -> Self {
+        let mut manifest = serde_json::from_slice(&self.parts[self.digest()]).unwrap();
+        edit(&mut manifest);
+        self.finish("manifest.v1+json", manifest);
+        self
     }
 
     pub fn digest(&self) -> &str {

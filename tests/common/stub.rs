@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::image::{Image, digest};
 
@@ -27,13 +28,15 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
-    /// Whether the connection ends halfway through the body.
-    pub is_cut: bool,
+    /// The connection ends after so many bytes of the body.
+    pub cut_after: Option<usize>,
+    /// Before the first byte.
+    pub delay: Duration,
 }
 
 impl Reply {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into(), is_cut: false }
+        Self { status, headers: Vec::new(), body: body.into(), cut_after: None, delay: Duration::ZERO }
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -111,7 +114,8 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let (status, length) = (reply.status, reply.body.len());
     let head = format!("HTTP/1.1 {status} Stub\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n");
-    let sent = if request.method == "HEAD" { 0 } else { length / if reply.is_cut { 2 } else { 1 } };
+    let sent = if request.method == "HEAD" { 0 } else { length.min(reply.cut_after.unwrap_or(length)) };
+    std::thread::sleep(reply.delay);
     stream.write_all(&[head.as_bytes(), &reply.body[..sent]].concat()).ok()
 }
 

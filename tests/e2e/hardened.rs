@@ -59,6 +59,21 @@ fn the_policy_that_init_writes_leaves_all_nine_serving_with_or_without_a_lock() 
 }
 
 #[test]
+fn a_setuid_helper_and_a_builders_sandbox_keep_what_they_need() {
+    let node = Node::take();
+    let render = node.push("testdata/programs-privileged.yaml");
+    node.write("render.yaml", &render);
+    node.write("blind.yaml", &policy("rules: [podSecurity: {assumeNonRoot: true}]"));
+    let blind = node.install(&node.run("caulk --config blind.yaml", &render).ok());
+    lock(&node, "", &render);
+    let ran = node.run("caulk init render.yaml > policy.yaml; caulk --config policy.yaml", &render);
+    ran.fails(0, "which is setuid");
+    let seen = node.install(&ran.stdout).watch();
+    assert_eq!((seen.failing(), seen.restricted()), (vec![], vec!["idle-setuid"]));
+    assert_eq!(blind.watch().serving(), ["idle-setuid"]);
+}
+
+#[test]
 fn images_that_are_packed_in_other_ways_serve_under_a_read_only_root_too() {
     let node = Node::take();
     let render = node.push("testdata/programs-not-root.yaml");

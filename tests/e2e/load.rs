@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
@@ -22,8 +22,7 @@ fn start() -> (Server, impl Fn() -> Connection + Sync) {
     let server = Server::start(&read(project("examples/quickstart/policy.yaml")));
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(server.certificate.as_bytes()).unwrap()).unwrap();
-    #[allow(deprecated, reason = "the server's own provider")]
-    let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+    let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
     let config = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
     let config = Arc::new(config.with_no_client_auth());
     let address = server.url.trim_start_matches("https://").to_owned();

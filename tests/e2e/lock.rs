@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
-use ring::rand::SystemRandom;
-use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -177,6 +178,62 @@ fn a_certificate_must_be_trusted_current_and_for_the_host() {
         let ran = run(&mut image::lock(home, &[]), render(&[&format!("{}/absent:1", registry.host)]));
         ran.fails(1, if is_accepted { "has no such image" } else { "is not trusted" });
     }
+}
+
+/// Runs `caulk lock` where `folder` has only what `home` has under the same name.
+fn lock_with_own(folder: &str, home: &Path, flags: &str, images: &[&str]) -> String {
+    std::fs::write(home.join("pod.json"), render(images)).unwrap();
+    let script = format!("mount --bind .{folder} {folder}; exec {CAULK} lock {flags} pod.json");
+    shell(home, &format!("unshare --map-root-user --mount sh -ec '{script}'"))
+}
+
+#[test]
+fn a_private_authority_counts_beside_the_systems_whatever_its_curve_and_hash() {
+    let (public, private) = (folder(&[]), folder(&[]));
+    write_certificates(public.path(), "127.0.0.1", false, 3000);
+    let issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-521 -sha512 -nodes -keyout ca.key -out ca.crt -subj /CN=ca
+        openssl req -x509 -CA ca.crt -CAkey ca.key -newkey rsa:2048 -sha512 -nodes -keyout tls.key -out tls.crt -subj /CN=own \
+          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    shell(
+        private.path(),
+        &format!("{issue}\ninstall -D {} etc/ssl/certs/public.pem", public.path().join("ca.crt").display()),
+    );
+    let registries = [&public, &private].map(|home| (home.path(), Registry::start(home.path(), true, None)));
+    let names = registries.each_ref().map(|(home, registry)| {
+        let name = format!("{}/a:1", registry.host);
+        push(home, &Image::of_app(1), &name);
+        name
+    });
+    let said = lock_with_own("/etc/ssl/certs", private.path(), "", &[&names[0], &names[1]]);
+    assert!(said.ends_with("2 added"), "{said}");
+}
+
+#[test]
+fn podmans_login_is_found_without_a_runtime_folder() {
+    let registry = Stub::start();
+    let name = registry.push("a:1", &Image::of_app(1));
+    registry.behave(|request, reply| match request.authorization() {
+        Some("Basic bWU6bWU=") => reply,
+        _ => Reply::new(401, "").with("WWW-Authenticate", "Basic realm=\"stub\""),
+    });
+    let home = folder(&[(
+        "run/containers/0/auth.json",
+        &json!({"auths": {&registry.host: {"auth": "bWU6bWU="}}}).to_string(),
+    )]);
+    lock_with_own("/run", home.path(), "--plain-http 127.0.0.1", &[&name]);
+    assert_eq!(locked(home.path(), &name)["platforms"]["linux/amd64"]["uid"], 1);
+}
+
+#[test]
+fn a_cache_that_is_silent_at_first_is_asked_again() {
+    let (registry, home) = (Stub::start(), folder(&[]));
+    let (name, mut silence) = (registry.push("a:1", &Image::of_app(1)), Duration::from_secs(35));
+    registry.behave(move |_, reply| match reply.body == accounts(1) {
+        true => Reply { delay: std::mem::take(&mut silence), ..reply },
+        false => reply,
+    });
+    run(&mut image::lock(home.path(), &["--plain-http", "127.0.0.1"]), render(&[&name])).ok();
+    assert_eq!(registry.requests().iter().filter(|it| it.path.ends_with(&image::digest(&accounts(1)))).count(), 2);
 }
 
 /// Lets anyone pull `public`, and `me:hunter2` pull `private` too. It signs with the key of `signer.crt`.

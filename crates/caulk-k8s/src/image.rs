@@ -9,6 +9,8 @@ use crate::decode::Invalid;
 
 /// Where an image is from unless its name says otherwise.
 pub const DOCKER_HUB: &str = "docker.io";
+/// The server behind it, which some charts name.
+pub const DOCKER_HUB_SERVER: &str = "registry-1.docker.io";
 const DEFAULT_TAG: &str = "latest";
 const LONGEST_NAME: usize = 255;
 const LONGEST_TAG: usize = 128;
@@ -69,6 +71,17 @@ impl Image {
     #[must_use]
     pub fn with_digest(&self, digest: Option<Digest>) -> Self {
         Self { digest, ..self.clone() }
+    }
+
+    /// The same image under Docker Hub's usual name. A runtime keeps the other as it is written, and so does a lock.
+    #[must_use]
+    pub fn canonical(&self) -> Self {
+        let name = if self.registry() == DOCKER_HUB_SERVER {
+            [DOCKER_HUB, "/", self.path()].into_iter().collect()
+        } else {
+            self.name.clone()
+        };
+        Self { name, ..self.clone() }
     }
 
     /// With the tag `latest` if it has neither a tag nor a digest.

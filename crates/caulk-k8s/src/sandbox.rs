@@ -6,7 +6,7 @@ use crate::pod_security::APPARMOR_ANNOTATION;
 use crate::{Container, Workload};
 
 /// Programs, and images of their names, whose work is to make namespaces.
-const PROGRAMS: [&str; 12] = [
+pub const PROGRAMS: [&str; 12] = [
     "buildah",
     "buildctl-daemonless.sh",
     "buildkit",
@@ -20,7 +20,9 @@ const PROGRAMS: [&str; 12] = [
     "runsc",
     "unshare",
 ];
-const VARIABLES: [&str; 4] =
+/// With this flag a browser builds none.
+pub const OFF: &str = "--no-sandbox";
+pub const VARIABLES: [&str; 4] =
     ["BUILDAH_ISOLATION", "BUILDKITD_FLAGS", "DOCKERD_ROOTLESS_ROOTLESSKIT_FLAGS", "_CONTAINERS_USERNS_CONFIGURED"];
 const FLAG: &str = "--oci-worker-no-process-sandbox";
 

@@ -3,8 +3,18 @@
 use caulk_yaml::Value;
 use foldhash::HashMap;
 
+use crate::Version;
+
 fn is_exists(toleration: &Value) -> bool {
     toleration["operator"].str() == "Exists"
+}
+
+/// The first that may take a toleration that [`compares`], behind a feature gate.
+pub const COMPARING: Version = Version(35);
+
+/// Whether its operator is `Gt` or `Lt`.
+pub fn compares(toleration: &Value) -> bool {
+    matches!(toleration["operator"].str(), "Gt" | "Lt")
 }
 
 /// Whether it tolerates taints whatever their key.
@@ -16,7 +26,10 @@ pub fn is_catch_all(toleration: &Value) -> bool {
 fn covers(held: &Value, wanted: &Value) -> bool {
     let same = |field: &str| held[field].str() == wanted[field].str();
     let seconds = |toleration: &Value| toleration["tolerationSeconds"].as_int().unwrap_or(i64::MAX);
-    (is_catch_all(held) || same("key") && (is_exists(held) || !is_exists(wanted) && same("value")))
+    (is_catch_all(held)
+        || same("key")
+            && (is_exists(held)
+                || !is_exists(wanted) && same("value") && (!compares(held) && !compares(wanted) || same("operator"))))
         && (held["effect"].str().is_empty() || same("effect"))
         && seconds(held) >= seconds(wanted)
 }
@@ -40,8 +53,8 @@ pub fn append(held: &[Value], wanted: &[Value]) -> Value {
 /// The field for which the API server would refuse the toleration, and why.
 pub fn fault(toleration: &Value) -> Option<(&'static str, &'static str)> {
     let field = |name: &str| toleration[name].str();
-    if !matches!(field("operator"), "" | "Equal" | "Exists") {
-        Some(("operator", "a toleration's operator is `Equal` or `Exists`"))
+    if !matches!(field("operator"), "" | "Equal" | "Exists" | "Gt" | "Lt") {
+        Some(("operator", "a toleration's operator is `Equal`, `Exists`, `Gt` or `Lt`"))
     } else if !matches!(field("effect"), "" | "NoSchedule" | "PreferNoSchedule" | "NoExecute") {
         Some(("effect", "a toleration's effect is `NoSchedule`, `PreferNoSchedule` or `NoExecute`"))
     } else if field("key").is_empty() && !is_exists(toleration) {
@@ -50,7 +63,9 @@ pub fn fault(toleration: &Value) -> Option<(&'static str, &'static str)> {
         Some(("key", "a toleration's key is spelt like a label's, without `=` or `:`"))
     } else if is_exists(toleration) && !field("value").is_empty() {
         Some(("value", "a toleration with `operator: Exists` takes no value"))
-    } else if !super::names::is_label_value(field("value")) {
+    } else if compares(toleration) && !field("value").parse::<i64>().is_ok_and(|it| it.to_string() == field("value")) {
+        Some(("value", "`Gt` and `Lt` take a whole number, in quotes"))
+    } else if !compares(toleration) && !super::names::is_label_value(field("value")) {
         Some(("value", "a toleration's value is spelt like a label's"))
     } else if toleration["tolerationSeconds"].is_set() && field("effect") != "NoExecute" {
         Some(("tolerationSeconds", "`tolerationSeconds` needs `effect: NoExecute`"))

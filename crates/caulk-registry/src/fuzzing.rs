@@ -113,7 +113,7 @@ fn locked_facts(user: &str, layers: &[&[u8]]) -> Facts {
     let facts = contents::facts(&config, &Vec::from_iter(&layers));
 
     let (Ok(name), Ok(digest)) = ("a:1".parse(), format!("sha256:{:064}", 0).parse()) else { unreachable!() };
-    let known = Known { digest, platforms: [(Platform::default(), facts.clone())].into(), lacks: [].into() };
+    let known = Known { platforms: [(Platform::default(), facts.clone())].into(), ..Known::of(digest) };
     let entry = Entry { name, known: Some(known) };
     let lock = Lock::read(&Source::new("fuzz", to_text([&entry])));
     assert_eq!(lock.as_ref().ok().and_then(|lock| lock.entries().ok()), Some(vec![&entry]));

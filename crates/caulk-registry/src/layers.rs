@@ -88,7 +88,7 @@ impl Task<'_> {
         sources.dedup_by_key(|source| source.name());
         let mut sources = sources.into_iter().peekable();
         while let Some(source) = sources.next() {
-            let result = client.blob(source, digest, *size, |body| read_verified(body, progress));
+            let result = client.blob(source, digest, *size).and_then(|body| read_verified(body, progress));
             if result.is_ok() || sources.peek().is_none() {
                 _ = self.cell.set(result);
                 return;
@@ -97,7 +97,7 @@ impl Task<'_> {
     }
 }
 
-fn read_verified(mut body: Body, progress: Listener<'_>) -> Result<Layer, ReadFailure> {
+fn read_verified(mut body: Body<'_>, progress: Listener<'_>) -> Result<Layer, ReadFailure> {
     let received = Cell::new(0);
     let layer = Layer::read(Counted { body: &mut body, received: &received, progress }, &received);
     let error = match layer {
@@ -111,13 +111,13 @@ fn read_verified(mut body: Body, progress: Listener<'_>) -> Result<Layer, ReadFa
     }
 }
 
-struct Counted<'a> {
-    body: &'a mut Body,
+struct Counted<'a, 'b> {
+    body: &'a mut Body<'b>,
     received: &'a Cell<u64>,
     progress: Listener<'a>,
 }
 
-impl Read for Counted<'_> {
+impl Read for Counted<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.body.read(buffer)?;
         self.received.set(self.received.get() + length as u64);

@@ -28,6 +28,7 @@ const LOOKUPS: usize = 8;
 pub struct Wanted {
     /// Where to ask. With a digest, the tag is not resolved.
     pub source: Image,
+    /// With none, only its digest is sought, and it may be any artifact.
     pub platforms: BTreeSet<Platform>,
     /// What the lock has. It stands for as long as the digest does.
     pub known: Option<Known>,
@@ -70,7 +71,7 @@ fn resolve(client: &Client, wanted: &Wanted) -> Result<Resolved, ReadFailure> {
     }
     let (manifest, digest) = Manifest::fetch(client, &wanted.source)?;
     let standing = wanted.known.clone().filter(|known| known.digest == digest);
-    let mut known = standing.unwrap_or(Known { digest, platforms: Default::default(), lacks: Default::default() });
+    let mut known = standing.unwrap_or(Known::of(digest));
 
     let mut finder = BuildFinder::new(client, &wanted.source);
     let mut builds = Vec::new();
@@ -82,7 +83,7 @@ fn resolve(client: &Client, wanted: &Wanted) -> Result<Resolved, ReadFailure> {
             }
         }
     }
-    if known.platforms.is_empty() && builds.is_empty() {
+    if known.platforms.is_empty() && builds.is_empty() && !wanted.platforms.is_empty() {
         return Err(finder.nothing_for(&wanted.platforms));
     }
     Ok(Resolved { known, builds })

@@ -25,6 +25,8 @@ pub const KEPT_BYTES: usize = 64 << 20;
 pub const REDIRECTS: usize = 10;
 /// How often a request is made while the server is busy or the connection breaks.
 pub const ATTEMPTS: u32 = 4;
+/// The same for a server that limits how often it is asked.
+pub const LIMITED_ATTEMPTS: u32 = 6;
 pub const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// How long a server may say nothing.
 pub const SILENCE: Duration = Duration::from_secs(30);

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_engine::lock::Platform;
 use caulk_k8s::{Digest, Image};
-use caulk_yaml::words;
+use caulk_yaml::{Text, Value, words};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::client::{Body, Client};
+use crate::client::Client;
 use crate::failure::ReadFailure;
 use crate::limits::{DOCUMENT_BYTES, LAYER_BYTES, LAYERS, MANIFESTS};
 
@@ -20,8 +20,8 @@ const CONFIG_TYPES: [&str; 3] = [
 
 /// A manifest or an index. Its keys tell which, since old registries name no media type.
 #[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Manifest {
+    #[serde(rename = "schemaversion")]
     schema_version: u32,
     manifests: Option<Vec<Descriptor>>,
     config: Option<Descriptor>,
@@ -29,9 +29,8 @@ pub struct Manifest {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Descriptor {
-    #[serde(default)]
+    #[serde(default, rename = "mediatype")]
     media_type: String,
     pub digest: Digest,
     pub size: u64,
@@ -49,20 +48,20 @@ struct BuiltFor {
 
 /// How an image is run.
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase")]
 pub struct ImageConfig {
     pub user: Option<String>,
     pub env: Option<Vec<String>>,
     pub entrypoint: Option<Vec<String>>,
     pub cmd: Option<Vec<String>>,
+    #[serde(rename = "workingdir")]
     pub working_dir: Option<String>,
+    #[serde(rename = "exposedports")]
     pub exposed_ports: Option<BTreeMap<String, IgnoredAny>>,
     pub volumes: Option<BTreeMap<String, IgnoredAny>>,
     pub healthcheck: Option<Healthcheck>,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
 pub struct Healthcheck {
     test: Option<Vec<String>>,
 }
@@ -111,10 +110,27 @@ impl Manifest {
 }
 
 /// serde's own message may quote a value, such as one of `Env`.
-fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ReadFailure> {
-    serde_json::from_slice(bytes).map_err(|error| {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ReadFailure> {
+    let document = serde_json::from_slice(bytes).map_err(|error| {
         ReadFailure::unusable(format!("its {what} is malformed at line {}, column {}", error.line(), error.column()))
+    })?;
+    serde_json::from_value(with_small_keys(&document)).map_err(|_| {
+        ReadFailure::unusable(format!("its {what} is malformed: a field is missing, or has the wrong type"))
     })
+}
+
+/// Runtimes are written in Go, which takes a field's name in any case, and the last one if there are several.
+fn with_small_keys(value: &Value) -> serde_json::Value {
+    let field = |(key, inner): &(Text, Value)| match key.to_lowercase() {
+        // These have paths and ports for keys.
+        key if key == "volumes" || key == "exposedports" => (key, serde_json::json!(inner)),
+        key => (key, with_small_keys(inner)),
+    };
+    match value {
+        Value::Map(map) => map.entries().iter().filter(|(_, inner)| inner.is_set()).map(field).collect(),
+        Value::List(items) => items.iter().map(with_small_keys).collect(),
+        scalar => serde_json::json!(scalar),
+    }
 }
 
 /// Who tells a manifest's platform. A runtime believes an index, whatever the config says.
@@ -188,7 +204,7 @@ impl<'a> BuildFinder<'a> {
         let not_an_image = || ReadFailure::unusable("this is no container image, but some other artifact");
         let descriptor = manifest.image_config().ok_or_else(not_an_image)?;
         let size = descriptor.size.min(DOCUMENT_BYTES);
-        let (bytes, _) = self.client.blob(self.image, &descriptor.digest, size, Body::read_all)?;
+        let (bytes, _) = self.client.blob(self.image, &descriptor.digest, size)?.read_all()?;
         let ConfigFile { os, architecture, config } = parse(&bytes, "config")?;
         let built_for = BuiltFor { os, architecture, ..BuiltFor::default() };
         if told_by == PlatformFrom::Config
@@ -199,7 +215,8 @@ impl<'a> BuildFinder<'a> {
             return Ok(None);
         }
         // Other systems have no /etc/passwd and no file capabilities, and keep some layers on other servers.
-        let layers = manifest.layers.clone().filter(|_| platform.os() == "linux").unwrap_or_default();
+        let mut layers = manifest.layers.clone().filter(|_| platform.os() == "linux").unwrap_or_default();
+        layers.retain(Descriptor::is_file_system);
         if layers.len() > LAYERS || layers.iter().any(|layer| layer.size > LAYER_BYTES) {
             return Err(ReadFailure::unusable(format!(
                 "it has over {LAYERS} layers, or one over {} GiB",
@@ -229,6 +246,12 @@ impl<'a> BuildFinder<'a> {
 }
 
 impl Descriptor {
+    /// A runtime unpacks no other layer, such as a signature or a model.
+    fn is_file_system(&self) -> bool {
+        const KINDS: [&str; 2] = ["application/vnd.oci.image.layer.", "application/vnd.docker.image.rootfs."];
+        self.media_type.is_empty() || KINDS.iter().any(|kind| self.media_type.starts_with(kind))
+    }
+
     /// An index may list things of other types.
     fn is_manifest(&self) -> bool {
         self.media_type.is_empty() || super::client::MANIFEST_TYPES.split(", ").any(|known| known == self.media_type)

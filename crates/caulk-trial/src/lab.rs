@@ -18,7 +18,7 @@ use crate::search::{self, Cause, Conclusion, History, Lab, Observation, Owner, P
 use crate::secrets::Secrets;
 use crate::settings::{Grade, Settings};
 use crate::subject::{Judge, Subject};
-use crate::{disks, pod, rule};
+use crate::{clues, disks, pod, rule};
 
 /// A pod, or a step of a rehearsal, has had its turn.
 pub struct Turn<'a> {
@@ -244,9 +244,13 @@ impl<'a> RealLab<'a> {
                 break;
             }
             observation = self.run_on(pod, disk)?;
+            // Scratch space may yet help with a path that isn't on a volume.
+            let is_about_the_data =
+                !self.subject.is_all_off_its_claims(&clues::denied_paths(&observation.logs.concat()));
             if let Some(failure) = &mut observation.failure {
                 failure.what = format!("{when}, {}", failure.what);
-                failure.cause = if let Disk::Copy { .. } = disk { Cause::OldData } else { failure.cause };
+                failure.cause =
+                    if matches!(disk, Disk::Copy { .. }) && is_about_the_data { Cause::OldData } else { failure.cause };
             }
         }
         Ok(observation)

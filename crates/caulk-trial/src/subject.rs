@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caulk_engine::rules::Intent;
+use caulk_k8s::names::is_within;
 use caulk_k8s::{Resource, Role, volume_type};
 use caulk_yaml::{Text, Value, map};
+
+use crate::clues::Denied;
 
 #[derive(Clone, Debug, Default)]
 pub struct Subject {
@@ -87,6 +90,13 @@ impl Subject {
         let own = pod["spec"]["containers"].items().iter().find(|it| it["name"].str() == member.name)?;
         let uid = own["securityContext"]["runAsUser"].or(&pod["spec"]["securityContext"]["runAsUser"]).as_int();
         uid.and_then(|uid| uid.try_into().ok()).or(member.image_uid)
+    }
+
+    /// Whether there are any paths, and all are known to lie outside its volumes.
+    pub fn is_all_off_its_claims(&self, denied: &[Denied]) -> bool {
+        let claims = || self.members.iter().flat_map(Member::written_claims);
+        let is_off = |it: &Denied| it.path.starts_with('/') && claims().all(|claim| !is_within(&it.path, &claim.path));
+        !denied.is_empty() && denied.iter().all(is_off)
     }
 
     pub fn changes_writer(&self, pod: &Value) -> bool {

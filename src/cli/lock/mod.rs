@@ -22,7 +22,7 @@ use caulk_registry::{Progress, ReadFailure, Wanted};
 use caulk_yaml::words;
 use file::LockEntries;
 pub use flags::{LockFlags, RegistryFlags};
-use plan::{LockPlan, UsedImage};
+use plan::{LockPlan, Target, UsedImage};
 
 use super::args::Options;
 use super::console::Status;
@@ -57,20 +57,29 @@ pub fn add(input: &Input, mut policy: Policy, flags: &LockFlags, options: &Optio
     let (images, mut report) = input.images(&policy);
 
     let mut uses = Vec::new();
-    for written in images.into_iter().filter(|used| used.is_pulled).map(|used| used.image) {
-        match UsedImage::of(&written, &policy.images) {
+    for used in images.into_iter().filter(|used| used.is_pulled) {
+        match UsedImage::of(&used.image, used.is_mounted, &policy.images) {
             Ok(used) => uses.push(used),
-            Err(_) if flags.exclude.iter().any(|pattern| pattern.is_match(&written)) => {}
+            Err(_) if flags.exclude.iter().any(|pattern| pattern.is_match(&used.image)) => {}
             Err(bad) => report.add(Finding::error(Id::ImageUnreadable, bad.message).help(bad.help)),
         }
     }
     let before = file::entries(&lock)?;
-    let LockPlan { mut entries, names, wanted } = LockPlan::new(&lock, &uses, flags)?;
+    let LockPlan { mut entries, targets, wanted } = LockPlan::new(&lock, &uses, flags)?;
     let results = read_with_progress(&wanted, flags, options);
-    for ((name, wanted), result) in names.into_iter().zip(&wanted).zip(results) {
+    for ((Target { name, is_only_old }, wanted), result) in targets.into_iter().zip(&wanted).zip(results) {
         match result.and_then(|known| within_limit(&name, known)) {
             Ok(known) => _ = entries.insert(name, Some(known)),
-            Err(failure) => report.add(finding(&name, &wanted.source, failure)),
+            Err(failure) if is_only_old => {
+                let what = described(&name, &wanted.source, &failure);
+                let message = format!("{what}, so its entry stays without setuid programs and sandboxes");
+                report.add(Finding::warning(Id::ImageUnreadable, message).help(failure.help));
+            }
+            Err(failure) => {
+                report.add(
+                    Finding::error(Id::ImageUnreadable, described(&name, &wanted.source, &failure)).help(failure.help),
+                );
+            }
         }
     }
     plan::keep_pinned(&mut entries, &lock, &uses)?;
@@ -112,7 +121,7 @@ fn within_limit(name: &Image, known: Known) -> Result<Known, ReadFailure> {
     Ok(known)
 }
 
-fn finding(name: &Image, source: &Image, failure: ReadFailure) -> Finding {
+fn described(name: &Image, source: &Image, failure: &ReadFailure) -> String {
     let from = if source.name() == name.name() { String::new() } else { format!(", from {}", source.name()) };
-    Finding::error(Id::ImageUnreadable, format!("{name}{from}: {}", failure.message)).help(failure.help)
+    format!("{name}{from}: {}", failure.message)
 }

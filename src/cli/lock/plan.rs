@@ -22,12 +22,14 @@ pub struct UsedImage {
     name: Image,
     /// Where it is pulled from.
     source: Image,
+    /// Whether it is only a volume's.
+    is_mounted: bool,
 }
 
 impl UsedImage {
-    pub fn of(written: &str, images: &Images) -> Result<Self, Invalid> {
+    pub fn of(written: &str, is_mounted: bool, images: &Images) -> Result<Self, Invalid> {
         let source: Image = images.mirrored(&images.replaced(written)).parse()?;
-        Ok(Self { name: images.filed_name(written).unwrap_or_else(|| source.clone()), source })
+        Ok(Self { name: images.filed_name(written).unwrap_or_else(|| source.clone()), source, is_mounted })
     }
 }
 
@@ -41,9 +43,16 @@ struct EntryInUse<'a> {
 pub struct LockPlan {
     /// The lock as it will be if every request fails.
     pub entries: LockEntries,
-    /// What each of `wanted` is filed under.
-    pub names: Vec<Image>,
+    /// One for each of `wanted`.
+    pub targets: Vec<Target>,
     pub wanted: Vec<Wanted>,
+}
+
+/// The entry that an image is read for.
+pub struct Target {
+    pub name: Image,
+    /// Whether it has all but the facts that a later revision has added.
+    pub is_only_old: bool,
 }
 
 impl LockPlan {
@@ -54,10 +63,11 @@ impl LockPlan {
         let update = flags.update()?;
 
         // By the name of the entry that serves each use. A pinned one may be served by that of its tag.
-        let mut in_use = BTreeMap::new();
-        for UsedImage { name, source } in uses {
+        let (mut in_use, mut started) = (BTreeMap::new(), BTreeSet::new());
+        for UsedImage { name, source, is_mounted } in uses {
             let name = name.clone().with_default_tag();
             let filed = lock.find(&name)?.map_or(&name, |entry| &entry.name).clone();
+            started.extend((!is_mounted).then(|| filed.clone()));
             let is_updated = name.digest().is_none() && update.as_ref().is_some_and(|it| matches(it, &name));
             let is_excluded = flags.exclude.iter().any(|pattern| matches(pattern, &name));
             if is_excluded {
@@ -71,8 +81,11 @@ impl LockPlan {
             entries.retain(|name, _| in_use.contains_key(name));
         }
 
-        let (mut names, mut wanted) = (Vec::new(), Vec::new());
+        let (mut targets, mut wanted) = (Vec::new(), Vec::new());
         for (name, EntryInUse { source, is_updated }) in in_use {
+            let has_facts = entries.get(&name).into_iter().flatten().any(|known| !known.platforms.is_empty());
+            // Another chart may start what this one only mounts.
+            let platforms = if started.contains(&name) || has_facts { platforms.clone() } else { BTreeSet::new() };
             let known = match entries.get_mut(&name) {
                 // It is excluded.
                 Some(None) => continue,
@@ -86,20 +99,20 @@ impl LockPlan {
                 }
                 None => None,
             };
+            let usable = known
+                .clone()
+                .filter(|it| it.revision >= Known::REVISION && it.platforms.is_empty() == platforms.is_empty());
             let source = match &known {
-                Some(known) if !is_updated && known.covers(&platforms) && !known.platforms.is_empty() => continue,
-                // Another platform is added to the image that is locked, wherever its tag has gone since.
+                _ if !is_updated && usable.as_ref().is_some_and(|it| it.covers(&platforms)) => continue,
+                // What is new is read from the image that is locked, wherever its tag has gone since.
                 Some(known) if !is_updated => source.with_digest(Some(known.digest.clone())),
                 _ => source.with_digest(name.digest().cloned()),
             };
-            names.push(name);
-            wanted.push(Wanted {
-                source,
-                platforms: platforms.clone(),
-                known: known.filter(|it| !it.platforms.is_empty()),
-            });
+            let is_only_old = !is_updated && known.is_some_and(|it| it.covers(&platforms) && !it.platforms.is_empty());
+            targets.push(Target { name, is_only_old });
+            wanted.push(Wanted { source, platforms, known: usable });
         }
-        Ok(Self { entries, names, wanted })
+        Ok(Self { entries, targets, wanted })
     }
 }
 

@@ -66,6 +66,9 @@ fn changes(old: &Known, new: &Known) -> Vec<String> {
     if old.digest != new.digest {
         lines.push(format!("is now {}, was {}", short(&new.digest), short(&old.digest)));
     }
+    if old.digest == new.digest && old.revision != new.revision {
+        lines.push("is read again, for the facts that its entry lacked".into());
+    }
     if !old.platforms.keys().eq(new.platforms.keys()) {
         lines.push(format!("is now locked for {}", words::list(new.platforms.keys(), usize::MAX)));
     }
@@ -88,6 +91,9 @@ fn sentences(known: &Known) -> Vec<String> {
         } else {
             format!("{line}, on {}", words::list(platforms, usize::MAX))
         });
+    }
+    if known.platforms.is_empty() {
+        lines.push("is only mounted, so its digest is all that is recorded".into());
     }
     if !known.lacks.is_empty() {
         lines.push(format!("isn't built for {}", words::list(&known.lacks, usize::MAX)));
@@ -123,6 +129,9 @@ fn describe(facts: &Facts) -> Vec<String> {
         let how = if program.started { "which it starts" } else { "which it doesn't start" };
         lines.push(format!("has {} on {}, {how}", words::list(&program.capabilities, MOST), program.path));
     }
+    let started = facts.setuid.iter().filter(|program| program.started).take(MOST);
+    lines.extend(started.map(|program| format!("starts {}, which is setuid or setgid", program.path)));
+    lines.extend(facts.sandbox.iter().map(|sign| format!("has {sign}, and so seems to build a sandbox")));
     lines
 }
 

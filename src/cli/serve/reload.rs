@@ -16,7 +16,7 @@ use caulk_k8s::Cluster;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use walkdir::WalkDir;
@@ -136,9 +136,8 @@ fn load_tls(server: &Server) -> Result<Loaded<ServerConfig>, Error> {
         .ok_or_else(|| refuse(format!("{} holds no PEM certificate", chain.name)))?;
     let private_key = PrivateKeyDer::from_pem_slice(key.text.as_bytes())
         .map_err(|_| refuse(format!("{} holds no PEM private key", key.name)))?;
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
     let builder =
-        ServerConfig::builder_with_provider(ring::default_provider().into()).with_safe_default_protocol_versions();
+        ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into()).with_safe_default_protocol_versions();
     let config = builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key));
     let config = config.map_err(|cause| refuse(format!("the certificate and the key don't work together: {cause}")))?;
     let paths = vec![server.tls_cert.clone(), server.tls_key.clone()];

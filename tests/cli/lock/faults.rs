@@ -50,14 +50,14 @@ fn a_part_may_be_no_larger_than_is_said_or_allowed() {
 
 #[test]
 fn a_cut_connection_is_tried_again_a_few_times() {
-    fails_alone(&Image::of_app(2), at(accounts(2), |reply| reply.is_cut = true), "was cut");
+    fails_alone(&Image::of_app(2), at(accounts(2), |reply| reply.cut_after = Some(9)), "was cut");
 
     let scene = Scene::new();
     let name = scene.registry.push("a:1", &Image::of_app(2));
     let mut is_cut = false;
     scene.registry.behave(move |_, reply| {
         is_cut = !is_cut;
-        Reply { is_cut, ..reply }
+        Reply { cut_after: is_cut.then_some(9), ..reply }
     });
     scene.lock(&[], &[&name]).ok();
     assert_eq!(scene.uid(&name), 2);

@@ -24,7 +24,7 @@ fn a_new_image_is_locked_and_described() {
     });
     assert_eq!(
         scene.entry(&name),
-        json!({"name": name, "digest": image.digest(), "platforms": {"linux/amd64": facts}})
+        json!({"name": name, "digest": image.digest(), "revision": 2, "platforms": {"linux/amd64": facts}})
     );
     assert_eq!(entries(&scene.home).len(), 1, "nothing is left beside the lock");
 }

@@ -3,6 +3,7 @@
 mod faults;
 mod logins;
 mod merging;
+mod public;
 
 use std::process::Command;
 

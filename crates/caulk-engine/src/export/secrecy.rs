@@ -6,7 +6,8 @@ use caulk_yaml::{Path, Value};
 use foldhash::HashSet;
 
 /// These say what something is or is called. `postgres` is a name there, though a Secret has it as a user.
-const NAMING: [&str; 17] = [
+const NAMING: [&str; 18] = [
+    caulk_k8s::resource::GENERATED_FOR,
     "add",
     "claimName",
     "drop",
@@ -45,7 +46,7 @@ impl Secrecy {
     }
 
     fn is_plainly_in(&self, text: &str) -> bool {
-        let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() == secret::SHORT - 1);
+        let mut words = text.split([' ', '\n', '=', '"', '\'']).filter(|word| word.len() == secret::SHORT - 1);
         self.short.contains(text)
             || words.any(|word| self.short.contains(word))
             || self.long.as_ref().is_none_or(|long| long.is_match(text))

@@ -2,7 +2,7 @@
 
 use caulk_k8s::Image;
 use caulk_k8s::decode::Invalid;
-use caulk_k8s::image::DOCKER_HUB;
+use caulk_k8s::image::{DOCKER_HUB, DOCKER_HUB_SERVER};
 use caulk_yaml::Text;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -76,7 +76,10 @@ impl Mirrors {
     /// `None` if no mirror is for the image, or it is at one already.
     pub fn moved(&self, image: &Image) -> Option<String> {
         let name = image.name();
-        let (mirror, rest) = self.longest_match(name)?;
+        let canonical = image.canonical();
+        let named = [name, canonical.name()].into_iter().filter_map(|name| self.longest_match(name));
+        let (mirror, rest) =
+            named.min_by_key(|(mirror, rest)| (mirror.from.is_none(), mirror.from.as_ref().map(|_| rest.len())))?;
         let is_at_a_mirror =
             self.0.iter().any(|mirror| mirror.to.rest_of(name).is_some_and(|after| after.len() <= rest.len()));
         if is_at_a_mirror {
@@ -112,6 +115,8 @@ impl Mirrors {
                 (_, None) => {}
             }
         }
+        let of_the_hub = names.iter().filter_map(|name| name.strip_prefix(DOCKER_HUB).filter(|it| it.starts_with('/')));
+        names.extend(Vec::from_iter(of_the_hub.map(|path| format!("{DOCKER_HUB_SERVER}{path}"))));
         let mut origins = Vec::new();
         for name in names {
             let Ok(origin) = format!("{name}{}", version_of(image)).parse::<Image>() else { continue };
@@ -166,7 +171,8 @@ mod tests {
             let (from, moved) = (from.parse().unwrap(), to.parse().unwrap());
             assert_eq!(mirrors().moved(&from).as_deref(), Some(to));
             assert_eq!(mirrors().moved(&moved), None, "{to}");
-            assert_eq!(mirrors().origins_of(&moved), [from]);
+            let origins = mirrors().origins_of(&moved);
+            assert!(origins[0] == from && origins.iter().all(|it| it.canonical() == from), "{origins:?}");
         }
         assert_eq!(mirrors().moved(&"own.example/a".parse().unwrap()), None);
     }

@@ -116,7 +116,7 @@ impl Images {
     pub fn allows(&self, image: &str) -> bool {
         let Some(allowed) = &self.allowed else { return true };
         let Ok(image) = image.parse::<Image>() else { return false };
-        allowed.iter().any(|prefix| prefix.rest_of(image.name()).is_some())
+        [image.canonical(), image].iter().any(|it| allowed.iter().any(|prefix| prefix.rest_of(it.name()).is_some()))
     }
 }
 

@@ -23,13 +23,25 @@ pub struct Entry {
 pub struct Known {
     /// That of the index, if the image has one.
     pub digest: Digest,
-    /// Never empty.
+    /// Which facts were sought. An older one lacks some, though its image may have them.
+    pub revision: u32,
+    /// Empty for an image that is only mounted as a volume.
     pub platforms: BTreeMap<Platform, Facts>,
     /// The platforms that were sought and that the image isn't built for, so that nobody asks again.
     pub lacks: BTreeSet<Platform>,
 }
 
 impl Known {
+    /// The second has setuid programs, sandboxes and health checks.
+    pub const REVISION: u32 = 2;
+    /// That of an entry that names none.
+    pub const FIRST_REVISION: u32 = 1;
+
+    /// With no facts yet.
+    pub fn of(digest: Digest) -> Self {
+        Self { digest, revision: Self::REVISION, platforms: BTreeMap::new(), lacks: BTreeSet::new() }
+    }
+
     /// Whether each of `platforms` has been sought.
     pub fn covers<'a>(&self, platforms: impl IntoIterator<Item = &'a Platform>) -> bool {
         platforms.into_iter().all(|platform| self.platforms.contains_key(platform) || self.lacks.contains(platform))
@@ -43,6 +55,9 @@ struct RawEntry {
     #[serde(default)]
     excluded: bool,
     digest: Option<Digest>,
+    revision: Option<u32>,
+    #[serde(default)]
+    mounted: bool,
     #[serde(default)]
     platforms: BTreeMap<Platform, Facts>,
     #[serde(default)]
@@ -51,7 +66,8 @@ struct RawEntry {
 
 impl Entry {
     pub(super) fn of(value: &Value) -> Result<Self, Invalid> {
-        let RawEntry { name: written, excluded, digest, platforms, lacks } = decode(value)?;
+        let RawEntry { name: written, excluded, digest, revision, mounted, platforms, lacks } = decode(value)?;
+        let revision = revision.unwrap_or(Known::FIRST_REVISION);
         let name = written.parse::<Image>().at("name")?.with_default_tag();
         if name.to_string() != written {
             return Err(Invalid::new("this name is not written in full", format!("write `{name}`")).at("name"));
@@ -64,10 +80,13 @@ impl Entry {
             Some(digest) if name.digest().is_some_and(|pinned| *pinned != digest) => {
                 return Err(Invalid::without_remedy("this is not the digest in the image's name").at("digest"));
             }
-            Some(digest) if !excluded && !platforms.is_empty() => Some(Known { digest, platforms, lacks }),
+            Some(digest) if !excluded && mounted && platforms.is_empty() => Some(Known::of(digest)),
+            Some(digest) if !excluded && !mounted && !platforms.is_empty() => {
+                Some(Known { digest, revision, platforms, lacks })
+            }
             _ => {
                 return Err(Invalid::without_remedy(
-                    "an entry has either `digest` and `platforms`, or `excluded: true`",
+                    "an entry has `digest` with `platforms` or `mounted: true`, or else `excluded: true`",
                 ));
             }
         };

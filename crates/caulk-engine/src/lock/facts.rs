@@ -24,6 +24,10 @@ pub struct Facts {
     pub ports: Vec<Port>,
     pub volumes: Vec<Volume>,
     pub file_capabilities: Vec<CapableProgram>,
+    /// With the setgid ones, and without those that every base image has.
+    pub setuid: Vec<SetuidProgram>,
+    /// The program or the variable that shows that it builds a sandbox of its own.
+    pub sandbox: Option<String>,
 }
 
 /// Who an image runs as, as far as the kubelet's check of `runAsNonRoot` goes.
@@ -81,6 +85,15 @@ pub struct CapableProgram {
     /// Whether they are `+e`. The kernel then refuses to run the program in a container that lacks any of them.
     pub effective: bool,
     /// Whether the image's entrypoint or command runs it.
+    pub started: bool,
+}
+
+/// A program that runs as its file's owner or group, unless the container forbids escalation.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetuidProgram {
+    pub path: String,
+    /// Whether the image's entrypoint or command may run it.
     pub started: bool,
 }
 

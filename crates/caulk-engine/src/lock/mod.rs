@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 use caulk_k8s::Image;
 use caulk_yaml::Source;
 pub use entry::{Entry, Known, Platform};
-pub use facts::{Account, CapableProgram, Facts, Port, Protocol, RunsAs, Volume};
+pub use facts::{Account, CapableProgram, Facts, Port, Protocol, RunsAs, SetuidProgram, Volume};
 use outline::LazyEntry;
 pub use write::to_text;
 

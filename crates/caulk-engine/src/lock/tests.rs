@@ -103,7 +103,7 @@ fn a_mistake_is_named_with_its_line() {
         ("workingDir", "workDir", ":14: unknown key `workDir`; did you mean `workingDir`?"),
         ("workingDir: /data", "uid: 0", ":14: this key is repeated"),
         ("53/udp", "53/ftp", ":15: this is not a port"),
-        ("    lacks: [linux/arm/v7]", "    excluded: true", ":5: an entry has either"),
+        ("    lacks: [linux/arm/v7]", "    excluded: true", ":5: an entry has `digest` with"),
         ("registry.example/private:latest", "docker.io/library/redis:7", ":23: this image has an entry already"),
         ("    platforms:", "<<<<<<< HEAD\n    platforms:", "settle the merge conflict"),
     ] {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use caulk_yaml::{Value, map};
 
-use super::entry::Entry;
+use super::entry::{Entry, Known};
 use super::facts::Facts;
 use super::outline::{ENTRY_START, OPENING};
 
@@ -23,6 +23,13 @@ pub fn to_text<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> String {
             continue;
         };
         _ = writeln!(text, "    digest: {}", known.digest);
+        if known.platforms.is_empty() {
+            text.push_str("    mounted: true\n");
+            continue;
+        }
+        if known.revision != Known::FIRST_REVISION {
+            _ = writeln!(text, "    revision: {}", known.revision);
+        }
         if !known.lacks.is_empty() {
             _ = writeln!(text, "    lacks: {}", caulk_yaml::inline(&strings(&known.lacks)));
         }
@@ -71,7 +78,9 @@ fn facts_as_value(facts: &Facts) -> Value {
         "workingDir" => Some(facts.working_dir.as_str()).filter(|folder| !folder.is_empty()),
         "ports" => strings(&facts.ports),
         "volumes" => Value::list(volumes),
-        "fileCapabilities" => Value::list(programs),
+                "fileCapabilities" => Value::list(programs),
+        "setuid" => Value::list(facts.setuid.iter().map(|it| map! {"path" => it.path.as_str(), "started" => it.started})),
+        "sandbox" => facts.sandbox.as_deref(),
     }
 }
 

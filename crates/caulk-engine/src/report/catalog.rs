@@ -224,9 +224,9 @@ catalog! {
     "Its waiver accepts root and not `capabilities`. A program that changes its user or the owner of a file at the start needs some."
     "see that it starts on a test cluster, or add `capabilities` to the waiver";
 
-    FileCapability "file-capability" Input "A container runs a program that carries capabilities"
-    "The kernel refuses to run such a program once its capabilities are dropped, and `restricted` allows only NET_BIND_SERVICE."
-    "use an image without them, or ask only `level: baseline` of this workload";
+    FileCapability "file-capability" Input "A container runs a program that carries capabilities, or is setuid"
+    "Such a program fails once capabilities are dropped and escalation is forbidden, and `restricted` allows only NET_BIND_SERVICE."
+    "use an image without one, see with `caulk harden` whether it is needed, or ask only `level: baseline` of this workload";
 
     UserReplaced "user-replaced" Change "The policy sets a UID that nothing vouches for"
         "The image's files, home and passwd entry are made for its own user. As another, the program may not start, or may fail later."

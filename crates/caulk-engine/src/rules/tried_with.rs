@@ -61,7 +61,7 @@ impl Keys {
 
 /// A digest counts only where both have one, so that a rule holds with and without a lock.
 fn is_same(tried: &str, present: &str) -> bool {
-    let parse = |text: &str| text.parse::<Image>().map(Image::with_default_tag);
+    let parse = |text: &str| text.parse::<Image>().map(|image| image.canonical().with_default_tag());
     let (Ok(tried), Ok(present)) = (parse(tried), parse(present)) else { return tried == present };
     match tried.digest().zip(present.digest()) {
         Some((one, other)) => one == other,

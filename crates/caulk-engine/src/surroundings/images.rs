@@ -5,7 +5,7 @@ use caulk_k8s::{Container, Workload};
 use super::Surroundings;
 use crate::images;
 use crate::images::Knowledge;
-use crate::lock::{Account, CapableProgram, Facts, Known, Port, RunsAs, Volume};
+use crate::lock::{Account, CapableProgram, Facts, Known, Port, RunsAs, SetuidProgram, Volume};
 use crate::report::Finding;
 
 /// What holds of an image whatever the platform.
@@ -39,7 +39,7 @@ impl<'a> Surroundings<'a> {
         let (images, written) = (self.release.images, container.value["image"].str());
         match images.knowledge(written) {
             Knowledge::NoLock => ImageOf::NoLock,
-            Knowledge::Known(known) => {
+            Knowledge::Known(known) if !known.platforms.is_empty() => {
                 let platforms = platforms_for(workload, known);
                 if platforms.is_empty() {
                     ImageOf::Unknown
@@ -48,11 +48,11 @@ impl<'a> Surroundings<'a> {
                 }
             }
             // Nobody can run `caulk lock` for a pod that is being created.
-            Knowledge::Missing if !self.release.situation.is_live => {
+            Knowledge::Missing | Knowledge::Known(_) if !self.release.situation.is_live => {
                 ImageOf::Failed(images::missing_from_lock(&images.replaced(written)))
             }
             Knowledge::Broken(finding) => ImageOf::Failed(finding),
-            Knowledge::Missing | Knowledge::Unknown => ImageOf::Unknown,
+            Knowledge::Missing | Knowledge::Known(_) | Knowledge::Unknown => ImageOf::Unknown,
         }
     }
 
@@ -122,6 +122,14 @@ impl<'a> LockedImage<'a> {
 
     pub fn capable_programs(&self) -> impl Iterator<Item = &'a CapableProgram> {
         self.platforms.iter().flat_map(|facts| &facts.file_capabilities)
+    }
+
+    pub fn setuid_programs(&self) -> impl Iterator<Item = &'a SetuidProgram> {
+        self.platforms.iter().flat_map(|facts| &facts.setuid)
+    }
+
+    pub fn sandbox_sign(&self) -> Option<&'a str> {
+        self.platforms.iter().find_map(|facts| facts.sandbox.as_deref())
     }
 
     /// The first words of the entrypoints, and of the commands that stand in for one.

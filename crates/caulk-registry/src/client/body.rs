@@ -4,17 +4,25 @@ use std::io;
 use std::io::Read;
 use std::time::Instant;
 
+use aws_lc_rs::digest::{Context, SHA256, SHA384, SHA512};
 use caulk_k8s::Digest;
-use ring::digest::{Context, SHA256, SHA384, SHA512};
 
 use super::http;
-use super::http::Response;
+use super::http::{Response, header};
 use super::url::Url;
 use crate::failure::{FailureKind, ReadFailure};
-use crate::limits::{SILENCE, SLOWEST_PACE};
+use crate::limits::{ATTEMPTS, SILENCE, SLOWEST_PACE};
 
-pub struct Body {
+/// Asks again, for what follows so many bytes.
+type Resume<'a> = Box<dyn Fn(u64) -> Result<(Response, Url), ReadFailure> + 'a>;
+
+pub struct Body<'a> {
     reader: ureq::BodyReader<'static>,
+    /// If not, an early end of the connection looks like the end of the body.
+    has_length: bool,
+    resume: Option<Resume<'a>>,
+    /// How many of the reader's next bytes have come before, from a server that ignores `Range`.
+    repeated: u64,
     url: Url,
     limit: u64,
     received: u64,
@@ -23,7 +31,7 @@ pub struct Body {
     hash: Context,
 }
 
-impl Body {
+impl<'a> Body<'a> {
     pub fn new(response: Response, url: Url, limit: u64, expected: Option<Digest>) -> Self {
         let hash = Context::new(match expected.as_ref().map(algorithm) {
             Some("sha512") => &SHA512,
@@ -31,7 +39,10 @@ impl Body {
             _ => &SHA256,
         });
         Self {
+            has_length: response.body().content_length().is_some(),
             reader: response.into_body().into_reader(),
+            resume: None,
+            repeated: 0,
             url,
             limit,
             received: 0,
@@ -39,6 +50,11 @@ impl Body {
             expected,
             hash,
         }
+    }
+
+    /// For a body that is as long as its limit. It goes on where a connection broke, for as long as that gets it further.
+    pub fn resumed_by(self, resume: Resume<'a>) -> Self {
+        Self { resume: Some(resume), ..self }
     }
 
     /// All the bytes, and their digest.
@@ -62,6 +78,39 @@ impl Body {
         }
     }
 
+    fn read_connection(&mut self, buffer: &mut [u8]) -> Result<usize, ReadFailure> {
+        let skipped = io::copy(&mut self.reader.by_ref().take(std::mem::take(&mut self.repeated)), &mut io::sink());
+        let is_short = self.resume.is_some() && !self.has_length && self.received < self.limit && !buffer.is_empty();
+        let read = skipped.and_then(|_| match self.reader.read(buffer)? {
+            0 if is_short => Err(io::ErrorKind::UnexpectedEof.into()),
+            length => Ok(length),
+        });
+        read.map_err(|error| match ureq::Error::from(error) {
+            ureq::Error::Timeout(_) => self.too_slow().because(FailureKind::Interrupted),
+            error => http::unreachable(&self.url, false, error),
+        })
+    }
+
+    fn read_resuming(&mut self, buffer: &mut [u8]) -> Result<usize, ReadFailure> {
+        for _ in 1..ATTEMPTS {
+            let read = self.read_connection(buffer);
+            let (Err(ReadFailure { kind: FailureKind::Interrupted, .. }), Some(resume)) = (&read, &self.resume) else {
+                return read;
+            };
+            if self.received == self.limit {
+                return Ok(0);
+            }
+            let (response, url) = resume(self.received)?;
+            // With any other start the digest will differ.
+            let start = header(&response, "content-range")
+                .and_then(|it| it.strip_prefix("bytes ")?.split('-').next()?.parse().ok());
+            self.repeated = self.received.saturating_sub(start.filter(|_| response.status() == 206).unwrap_or(0));
+            self.has_length = response.body().content_length().is_some();
+            (self.reader, self.url) = (response.into_body().into_reader(), url);
+        }
+        self.read_connection(buffer)
+    }
+
     fn too_slow(&self) -> ReadFailure {
         ReadFailure::new(
             format!("{} sends too slowly", self.url.server()),
@@ -74,12 +123,9 @@ fn algorithm(digest: &Digest) -> &str {
     digest.as_str().split(':').next().unwrap_or_default()
 }
 
-impl Read for Body {
+impl Read for Body<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.reader.read(buffer).map_err(|error| match ureq::Error::from(error) {
-            ureq::Error::Timeout(_) => self.too_slow().because(FailureKind::Interrupted),
-            error => http::unreachable(&self.url, false, error),
-        })?;
+        let length = self.read_resuming(buffer)?;
         self.hash.update(&buffer[..length]);
         self.received += length as u64;
         if self.received > self.limit {

@@ -3,7 +3,7 @@
 //! Nothing here implements `Debug`, and no error quotes a file or a helper.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -11,13 +11,16 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caulk_k8s::Image;
-use caulk_k8s::image::DOCKER_HUB;
+use caulk_k8s::image::{DOCKER_HUB, DOCKER_HUB_SERVER};
 use serde::Deserialize;
 
 use crate::limits::{HELPER_TIME, TOKEN_BYTES};
 
 /// What Docker files the login for Docker Hub under.
 const HUB_KEY: &str = "https://index.docker.io/v1/";
+
+/// On Windows only `.exe` is tried unasked, and gcloud's helper is a `.cmd`.
+const ENDINGS: &[&str] = if cfg!(windows) { &["", ".cmd", ".bat"] } else { &[""] };
 
 #[derive(Clone, PartialEq)]
 pub enum Login {
@@ -59,7 +62,7 @@ pub struct Credentials {
 impl Credentials {
     /// The first login for `image`. A place that can't be read only matters if no other has one.
     pub fn find(&self, image: &Image) -> FoundLogin {
-        let mut trouble = None;
+        let (image, mut trouble) = (&image.canonical(), None);
         for file in auth_files() {
             match file.and_then(|file| self.find_in(&file, image)) {
                 Ok(None) => {}
@@ -75,7 +78,7 @@ impl Credentials {
         let helper = own_helper.map(|(_, helper)| helper).or(file.creds_store.as_ref());
         let mut from_helper = Ok(None);
         if let Some(helper) = helper.filter(|helper| !helper.is_empty()) {
-            let server = if image.registry() == DOCKER_HUB { HUB_KEY } else { image.registry() };
+            let server = server_key(image);
             let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
             from_helper = answers.entry((helper.clone(), server.into())).or_insert_with(|| ask(helper, server)).clone();
         }
@@ -87,12 +90,15 @@ impl Credentials {
 }
 
 impl AuthFile {
-    /// Podman's keys may name a part of a registry, and the longest wins.
+    /// Podman's keys may name a part of a registry, and the longest wins. Of equals, the one that Docker looks up first does.
     fn stored(&self, image: &Image) -> Option<Login> {
         let name = format!("{}/", image.name());
-        let logins = self.auths.iter().flatten().filter_map(|(key, auth)| Some((scope_of(key), auth.login()?)));
-        let fitting = logins.filter(|(scope, _)| name.starts_with(&format!("{scope}/")));
-        fitting.max_by_key(|(scope, _)| scope.len()).map(|(_, login)| login)
+        // Docker's login by browser keeps its own session under these.
+        let is_a_session = |key: &str| matches!(key.strip_prefix(HUB_KEY), Some("access-token" | "refresh-token"));
+        let keys = self.auths.iter().flatten().filter(|(key, _)| !is_a_session(key));
+        let fitting = keys.filter(|(key, _)| name.starts_with(&format!("{}/", scope_of(key))));
+        let logins = fitting.filter_map(|(key, auth)| Some((key, auth.login()?)));
+        logins.max_by_key(|(key, _)| (scope_of(key).len(), *key == server_key(image))).map(|(_, login)| login)
     }
 }
 
@@ -111,6 +117,10 @@ impl Auth {
     }
 }
 
+fn server_key(image: &Image) -> &str {
+    if image.registry() == DOCKER_HUB { HUB_KEY } else { image.registry() }
+}
+
 fn password(user: &str, password: &str) -> Login {
     Login::Password(BASE64_STANDARD.encode(format!("{user}:{password}")))
 }
@@ -119,7 +129,7 @@ fn password(user: &str, password: &str) -> Login {
 fn scope_of(key: &str) -> &str {
     let scope = key.split_once("://").map_or(key, |(_, rest)| rest.split('/').next().unwrap_or_default());
     match scope.trim_end_matches('/') {
-        "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB,
+        "index.docker.io" | DOCKER_HUB_SERVER => DOCKER_HUB,
         scope => scope,
     }
 }
@@ -131,7 +141,7 @@ fn auth_files() -> Vec<Result<AuthFile, String>> {
     let files = [
         path_in("REGISTRY_AUTH_FILE"),
         path_in("DOCKER_CONFIG").or_else(|| in_home(".docker")).map(|folder| folder.join("config.json")),
-        path_in("XDG_RUNTIME_DIR").map(|folder| folder.join("containers/auth.json")),
+        path_in("XDG_RUNTIME_DIR").map(|folder| folder.join("containers/auth.json")).or_else(podmans_own),
         path_in("XDG_CONFIG_HOME").or_else(|| in_home(".config")).map(|folder| folder.join("containers/auth.json")),
     ];
     let mut auth_files = Vec::from_iter(std::env::var("DOCKER_AUTH_CONFIG").map(|it| parse("DOCKER_AUTH_CONFIG", &it)));
@@ -140,6 +150,13 @@ fn auth_files() -> Vec<Result<AuthFile, String>> {
         auth_files.push(text.and_then(|text| parse(&path.to_string_lossy(), &text)));
     }
     auth_files
+}
+
+/// Where Podman logs in on Linux without `XDG_RUNTIME_DIR`, as under `sudo` and in CI.
+fn podmans_own() -> Option<PathBuf> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let uid = status.lines().find_map(|line| line.strip_prefix("Uid:"))?.split_whitespace().next()?;
+    Some(format!("/run/containers/{uid}/auth.json").into())
 }
 
 fn parse(name: &str, text: &str) -> Result<AuthFile, String> {
@@ -159,7 +176,7 @@ fn ask(helper: &str, server: &str) -> FoundLogin {
     }
 
     let program = format!("docker-credential-{helper}");
-    let output = run(&program, server).map_err(|cause| format!("{program} can't be run: {cause}"))?;
+    let output = run(&program, ENDINGS, server).map_err(|cause| format!("{program} can't be run: {cause}"))?;
     match serde_json::from_str::<HelperAnswer>(&output) {
         Ok(answer) if answer.secret.is_empty() => Ok(None),
         Ok(answer) if answer.username == "<token>" => Ok(Some(Login::IdentityToken(answer.secret))),
@@ -169,16 +186,22 @@ fn ask(helper: &str, server: &str) -> FoundLogin {
     }
 }
 
-fn run(program: &str, server: &str) -> std::io::Result<String> {
-    let mut command = Command::new(program);
-    let mut child = command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+/// Runs the first that exists of `program` with each ending.
+fn run(program: &str, endings: &[&str], server: &str) -> std::io::Result<String> {
+    let start = |ending: &&str| {
+        let mut command = Command::new(format!("{program}{ending}"));
+        command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+    };
+    let found =
+        endings.iter().map(start).find(|it| !it.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::NotFound));
+    let mut child = found.unwrap_or(Err(ErrorKind::NotFound.into()))?;
     let (sender, receiver) = mpsc::channel();
     if let Some((mut stdin, stdout)) = child.stdin.take().zip(child.stdout.take()) {
         // A helper may answer without reading.
         _ = stdin.write_all(server.as_bytes());
         std::thread::spawn(move || sender.send(std::io::read_to_string(stdout.take(TOKEN_BYTES))));
     }
-    let output = receiver.recv_timeout(HELPER_TIME).unwrap_or_else(|_| Err(std::io::ErrorKind::TimedOut.into()));
+    let output = receiver.recv_timeout(HELPER_TIME).unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()));
     _ = child.kill();
     _ = child.wait();
     output
@@ -192,6 +215,9 @@ mod tests {
     fn the_longest_key_that_fits_gives_the_login() {
         let text = r#"{"auths": {
             "https://index.docker.io/v1/": {"auth": "hub"},
+                        "https://index.docker.io/v1/access-token": {"auth": "session"},
+            "https://index.docker.io/v1/refresh-token": {"auth": "session"},
+            "registry-1.docker.io": {"auth": "older"},
             "https://a.example/v2/": {"username": "me", "password": "a:b"},
             "a.example/team": {"auth": "ignored", "identitytoken": "team"},
             "a.example/team/app": {}
@@ -206,6 +232,13 @@ mod tests {
         ] {
             assert!(file.stored(&image.parse().unwrap()) == expected, "{image}");
         }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_helper_is_found_under_any_of_its_endings() {
+        assert_eq!(run("ech", &["", "o"], "").ok().as_deref(), Some("get\n"));
+        assert!(run("ech", &[""], "").is_err());
     }
 
     #[test]

@@ -2,21 +2,25 @@
 
 use std::io;
 use std::io::ErrorKind;
-use std::time::{Duration, SystemTime};
+use std::sync::MutexGuard;
+use std::time::{Duration, Instant, SystemTime};
 
 use caulk_yaml::words;
+use rustls::CertificateError;
 use ureq::http::{Method, Request};
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
-use ureq::{Agent, Proxy};
+use ureq::{Agent, Proxy, Timeout};
 
+use super::queue::{Queues, Turn};
 use super::url::Url;
 use super::{proxy, tls};
 use crate::failure::{FailureKind, ReadFailure};
-use crate::limits::{ATTEMPTS, CONNECT_TIME, REDIRECTS, RETRY_AFTER, SILENCE};
+use crate::limits::{ATTEMPTS, CONNECT_TIME, LIMITED_ATTEMPTS, REDIRECTS, RETRY_AFTER, SILENCE};
 
 pub type Response = ureq::http::Response<ureq::Body>;
 
+#[derive(Clone)]
 pub struct HttpCall<'a> {
     pub method: Method,
     pub url: &'a Url,
@@ -24,6 +28,14 @@ pub struct HttpCall<'a> {
     pub authorization: Option<&'a str>,
     /// The body of a POST.
     pub form: &'a str,
+    /// The first byte that is wanted.
+    pub start: u64,
+}
+
+impl<'a> HttpCall<'a> {
+    pub fn get(url: &'a Url, accept: &'a str) -> Self {
+        Self { method: Method::GET, url, accept, authorization: None, form: "", start: 0 }
+    }
 }
 
 pub struct Http {
@@ -32,12 +44,14 @@ pub struct Http {
     for_http: Result<Agent, ReadFailure>,
     /// The hosts that the user lets caulk reach without TLS.
     plain_hosts: Vec<String>,
+    queues: Queues,
 }
 
 impl Http {
     pub fn new(plain_hosts: Vec<String>) -> Self {
         let through = |variable| proxy::named_by(variable).map(agent);
-        Self { direct: agent(None), for_https: through("HTTPS_PROXY"), for_http: through("HTTP_PROXY"), plain_hosts }
+        let (for_https, for_http) = (through("HTTPS_PROXY"), through("HTTP_PROXY"));
+        Self { direct: agent(None), for_https, for_http, plain_hosts, queues: Queues::default() }
     }
 
     /// A host that is named without a port is named with every port.
@@ -52,19 +66,33 @@ impl Http {
             let help = format!("if you trust the network between, allow that with `--plain-http {server}`");
             return Err(ReadFailure::new(format!("the registry sends caulk to {server} without TLS"), help));
         }
-        let mut attempt = 1;
+        let queue = self.queues.of(server);
+        drop(queue.await_turn());
+        let (mut attempt, mut turn) = (1, None::<MutexGuard<'_, Turn>>);
         loop {
-            let response = self.send_once(call)?;
+            let (response, answered) = (self.send_once(call)?, Instant::now());
             let status = response.status().as_u16();
-            if !matches!(status, 429 | 500 | 502 | 503 | 504) {
+            // 499 and those from 520 on are what proxies say of a server behind them.
+            if !matches!(status, 408 | 429 | 499 | 500 | 502..=504 | 520..=524) {
+                turn.iter_mut().for_each(|turn| turn.was_in_vain = false);
                 return Ok(response);
             }
+            let most_attempts = match (status, &turn) {
+                (429, Some(turn)) if turn.was_in_vain => attempt,
+                (429, _) => LIMITED_ATTEMPTS,
+                _ => ATTEMPTS,
+            };
             let asked = header(&response, "retry-after").and_then(|text| retry_after(text, SystemTime::now()));
             let wait = asked.unwrap_or(Duration::from_millis(250 << attempt));
-            if attempt == ATTEMPTS || wait > RETRY_AFTER {
+            if attempt >= most_attempts || wait > RETRY_AFTER {
+                turn.iter_mut().for_each(|turn| turn.was_in_vain = true);
                 return Err(busy(server, status, asked));
             }
-            std::thread::sleep(wait);
+            drop(response);
+            if status == 429 && turn.is_none() {
+                turn = Some(queue.await_turn());
+            }
+            std::thread::sleep(wait.saturating_sub(answered.elapsed()));
             attempt += 1;
         }
     }
@@ -75,6 +103,9 @@ impl Http {
         let mut request = Request::builder().method(&call.method).uri(call.url.uri()).header("accept", call.accept);
         if let Some(authorization) = call.authorization {
             request = request.header("authorization", authorization);
+        }
+        if call.start > 0 {
+            request = request.header("range", format!("bytes={}-", call.start));
         }
         let result = if call.method == Method::POST {
             request.header("content-type", "application/x-www-form-urlencoded").body(call.form).map(|it| agent.run(it))
@@ -148,7 +179,9 @@ pub fn unreachable(url: &Url, is_proxied: bool, error: ureq::Error) -> ReadFailu
     let check = if is_proxied { "check HTTPS_PROXY and NO_PROXY" } else { "check the name, the network and any proxy" };
     let failed = |why: &dyn std::fmt::Display| ReadFailure::new(format!("can't reach {server}: {why}"), check);
     match error {
-        ureq::Error::Timeout(_) => failed(&"it didn't answer in time"),
+        ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => failed(&"it didn't answer in time"),
+        // A cache may be silent until it has the whole layer.
+        ureq::Error::Timeout(_) => failed(&"it didn't answer in time").because(FailureKind::Interrupted),
         ureq::Error::HostNotFound => failed(&"its name is unknown"),
         ureq::Error::ConnectProxyFailed(why) => failed(&why),
         ureq::Error::Http(_) => ReadFailure::new(format!("the token for {server} is malformed"), "log in again"),
@@ -174,6 +207,16 @@ fn refused_tls(server: &str, error: &rustls::Error) -> ReadFailure {
         rustls::Error::InvalidMessage(_) => ReadFailure::new(
             format!("{server} doesn't speak HTTPS"),
             format!("if you trust the network between, pass `--plain-http {server}`"),
+        ),
+        // These would print the bytes that name each algorithm.
+        rustls::Error::InvalidCertificate(
+            CertificateError::UnsupportedSignatureAlgorithmContext { .. }
+            | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+        ) => ReadFailure::new(
+            format!(
+                "the certificate of {server} is not trusted: it is signed in a way that is weak or unknown, such as SHA-1"
+            ),
+            "have it issued anew with RSA, ECDSA or Ed25519, and with SHA-256 or a longer hash",
         ),
         rustls::Error::InvalidCertificate(why) => ReadFailure::new(
             format!("the certificate of {server} is not trusted: {why}"),

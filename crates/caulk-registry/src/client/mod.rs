@@ -5,6 +5,7 @@ pub mod challenge;
 mod credentials;
 mod http;
 mod proxy;
+mod queue;
 mod tls;
 mod token;
 mod url;
@@ -14,11 +15,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 pub use body::Body;
-use caulk_k8s::image::DOCKER_HUB;
+use caulk_k8s::image::{DOCKER_HUB, DOCKER_HUB_SERVER};
 use caulk_k8s::{Digest, Image};
 use challenge::Challenge;
 use credentials::{Credentials, FoundLogin};
 use http::{Http, HttpCall, Response, header, redirect, too_many_redirects};
+use token::Token;
 use ureq::http::Method;
 use url::Url;
 
@@ -29,7 +31,7 @@ pub const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, appli
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 
 /// The latest `Authorization` for one repository on one server. It is locked while it is renewed.
-type Authorization = Arc<Mutex<Option<String>>>;
+type Authorization = Arc<Mutex<Option<Token>>>;
 
 pub struct Client {
     http: Http,
@@ -46,7 +48,7 @@ impl Client {
     /// The digest that a tag stands for, if a HEAD request tells. Docker Hub counts none against its limit.
     pub fn peek(&self, image: &Image) -> Result<Option<Digest>, ReadFailure> {
         let path = format!("manifests/{}", image.version());
-        match persist(|| self.request(Method::HEAD, image, &path, MANIFEST_TYPES)) {
+        match persist(|| self.request(Method::HEAD, image, &path, 0)) {
             Ok((response, _)) => Ok(stated_digest(&response)),
             Err(ReadFailure { kind: FailureKind::Status(_), .. }) => Ok(None),
             Err(failure) => Err(failure),
@@ -57,7 +59,7 @@ impl Client {
     pub fn manifest(&self, image: &Image) -> Result<(Vec<u8>, Digest), ReadFailure> {
         let path = format!("manifests/{}", image.version());
         persist(|| {
-            let (response, url) = self.request(Method::GET, image, &path, MANIFEST_TYPES)?;
+            let (response, url) = self.request(Method::GET, image, &path, 0)?;
             // A signed manifest of schema 1 has the digest of only a part of it. It is refused once it is read.
             let is_signed = header(&response, "content-type").is_some_and(|kind| kind.ends_with("+prettyjws"));
             let expected = image.digest().cloned().or_else(|| stated_digest(&response).filter(|_| !is_signed));
@@ -65,62 +67,65 @@ impl Client {
         })
     }
 
-    /// Hands the blob to `read`, afresh if the connection breaks. `read` has to verify it.
-    pub fn blob<T>(
-        &self,
-        image: &Image,
-        digest: &Digest,
-        size: u64,
-        read: impl Fn(Body) -> Result<T, ReadFailure>,
-    ) -> Result<T, ReadFailure> {
-        persist(|| {
-            let (response, url) = self.request(Method::GET, image, &format!("blobs/{digest}"), "*/*")?;
-            read(Body::new(response, url, size, Some(digest.clone())))
-        })
+    /// Whoever reads it has to verify it.
+    pub fn blob<'a>(&'a self, image: &'a Image, digest: &Digest, size: u64) -> Result<Body<'a>, ReadFailure> {
+        let path = format!("blobs/{digest}");
+        let open = move |start| persist(|| self.request(Method::GET, image, &path, start));
+        let (response, url) = open(0)?;
+        Ok(Body::new(response, url, size, Some(digest.clone())).resumed_by(Box::new(open)))
     }
 
     /// A successful answer, and the address that it came from in the end.
-    fn request(&self, method: Method, image: &Image, path: &str, accept: &str) -> Result<(Response, Url), ReadFailure> {
+    fn request(&self, method: Method, image: &Image, path: &str, start: u64) -> Result<(Response, Url), ReadFailure> {
+        let accept = if path.starts_with("manifests/") { MANIFEST_TYPES } else { "*/*" };
         let mut url = self.address(image, path)?;
         let registry = url.origin();
         for _ in 0..=REDIRECTS {
             // A server that the registry redirects to gets no login, though it may have a token that anyone can get.
             let is_registry = url.origin() == registry;
-            let call = HttpCall { method: method.clone(), url: &url, accept, authorization: None, form: "" };
+            let call = HttpCall { method: method.clone(), start, ..HttpCall::get(&url, accept) };
             let response = self.send_authorized(call, image, is_registry)?;
             match redirect(&url, &response)? {
                 Some(next) => url = next,
                 None if response.status().is_success() => return Ok((response, url)),
-                None => return Err(self.refusal(image, path, &url, response.status().as_u16())),
+                None if is_registry => return Err(self.refusal(image, path, &url, response.status().as_u16())),
+                None => return Err(refusal_elsewhere(image, &url, response.status().as_u16())),
             }
         }
         Err(too_many_redirects(&url))
     }
 
     fn address(&self, image: &Image, path: &str) -> Result<Url, ReadFailure> {
-        let host = if image.registry() == DOCKER_HUB { "registry-1.docker.io" } else { image.registry() };
+        let host = if image.registry() == DOCKER_HUB { DOCKER_HUB_SERVER } else { image.registry() };
         let with = |scheme| Url::parse(&format!("{scheme}://{host}/v2/{}/{path}", image.path()));
         let url = with("http").filter(|url| self.http.is_plain(url)).or_else(|| with("https"));
         url.ok_or_else(|| ReadFailure::unusable(format!("{host} is no valid address")))
     }
 
-    /// Sends with the latest authorization, and once more with a new one if that is missing or has expired.
+    /// Sends with the latest authorization, and once more with a new one if that is missing or refused.
     fn send_authorized(&self, call: HttpCall<'_>, image: &Image, may_log_in: bool) -> Result<Response, ReadFailure> {
         let key = (call.url.origin(), image.name().to_owned());
         let shared = self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        let sent = shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let call = HttpCall { authorization: sent.as_deref(), ..call };
-        let response = self.http.send(&call)?;
+        let send = |token: Option<&Token>| {
+            self.http.send(&HttpCall { authorization: token.map(|it| it.header.as_str()), ..call.clone() })
+        };
+        let held = shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let sent = held.as_ref().filter(|token| token.is_fresh());
+        let mut response = send(sent)?;
+        // ECR answers an old token like this, and gives its challenge only to a request without one.
+        if sent.is_some() && matches!(response.status().as_u16(), 400 | 403) {
+            response = send(None)?;
+        }
         let Some(challenge) = challenge_in(&response) else { return Ok(response) };
 
         let mut latest = shared.lock().unwrap_or_else(PoisonError::into_inner);
-        if *latest == sent {
+        if *latest == held {
             let login = if may_log_in { self.credentials.find(image).unwrap_or_default() } else { None };
             *latest = token::answer(&self.http, &challenge, image.path(), login.as_ref())?;
         }
         let Some(renewed) = latest.clone() else { return Ok(response) };
         drop(latest);
-        self.http.send(&HttpCall { authorization: Some(&renewed), ..call })
+        send(Some(&renewed))
     }
 
     fn refusal(&self, image: &Image, path: &str, url: &Url, status: u16) -> ReadFailure {
@@ -139,6 +144,16 @@ impl Client {
         };
         failure.because(FailureKind::Status(status))
     }
+}
+
+/// For a server that a registry has redirected to. It goes by the signature in its address, so no login would help.
+fn refusal_elsewhere(image: &Image, url: &Url, status: u16) -> ReadFailure {
+    let (server, registry) = (url.server(), image.registry());
+    let message = format!("{server}, where {registry} keeps its files, answered with status {status}");
+    let help = format!(
+        "if a proxy or a firewall stands between, have it allow {server}; or else tell whoever runs the registry"
+    );
+    ReadFailure::new(message, help).because(FailureKind::Status(status))
 }
 
 /// Makes another attempt whenever the connection breaks, a few times.
@@ -165,7 +180,7 @@ fn challenge_in(response: &Response) -> Option<Challenge> {
 
 /// Registries deny an image that doesn't exist, so as not to tell which do.
 fn denial(server: &str, image: &Image, login: &FoundLogin) -> ReadFailure {
-    let log_in = format!("run `docker login {}` or `podman login`", image.registry());
+    let log_in = format!("run `docker login {}` or `podman login`", image.canonical().registry());
     let (how, help) = match login {
         Ok(None) => ("without a login", format!("check the image's name, or {log_in}")),
         Ok(Some(_)) => ("with your login", format!("check the image's name and your rights, or {log_in} again")),

@@ -1,19 +1,17 @@
 //! TLS for the HTTP client, trusting what Docker trusts.
 //!
-//! The client's own TLS would refuse the certificate that `openssl req -x509` makes, which is how many private
-//! registries get theirs: it is its own authority.
+//! The platform's verifier judges every certificate. One of its refusals is overruled: that of a certificate which is its
+//! own authority, as `openssl req -x509` makes them and Docker takes them. No option of rustls or ureq allows that.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::client::verify_server_name;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore, SignatureScheme,
-    StreamOwned,
-};
+use rustls::{CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, SignatureScheme, StreamOwned};
+use rustls_platform_verifier::Verifier as PlatformVerifier;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
 };
@@ -44,24 +42,30 @@ impl<In: Transport> Connector<In> for Tls {
 }
 
 fn config() -> Result<Arc<ClientConfig>, rustls::Error> {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let trusted = rustls_native_certs::load_native_certs().certs;
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trusted.iter().cloned());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let trusted = authorities();
     // This only fails if there are no authorities at all.
-    let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
-        .build()
+    let usual = PlatformVerifier::new_with_extra_roots(trusted.iter().cloned(), provider.clone())
         .map_err(|_| CertificateError::UnknownIssuer)?;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let verifier = Arc::new(Verifier { usual, trusted });
     Ok(Arc::new(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth()))
 }
 
+/// The system's, and those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. By themselves the latter would replace the former.
+fn authorities() -> Vec<CertificateDer<'static>> {
+    let mut all = rustls_native_certs::load_native_certs().certs;
+    for folder in openssl_probe::candidate_cert_dirs().filter(|_| openssl_probe::has_ssl_cert_env_vars()) {
+        all.extend(rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
+    }
+    all.retain(|certificate| webpki::anchor_from_trusted_cert(certificate).is_ok());
+    all
+}
+
 /// The usual checks, but a certificate that is itself in the store may be an authority's.
 #[derive(Debug)]
 struct Verifier {
-    usual: Arc<WebPkiServerVerifier>,
+    usual: PlatformVerifier,
     trusted: Vec<CertificateDer<'static>>,
 }
 
@@ -76,7 +80,9 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         match self.usual.verify_server_cert(own, chain, name, ocsp, now) {
             // The dates are checked first, and have errors of their own.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_))) if self.trusted.contains(own) => {
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(cause)))
+                if cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) && self.trusted.contains(own) =>
+            {
                 verify_server_name(&ParsedCertificate::try_from(own)?, name).map(|()| ServerCertVerified::assertion())
             }
             verdict => verdict,

@@ -34,6 +34,8 @@ pub struct TarEntry {
     pub target: String,
     pub owner: u32,
     pub is_executable: bool,
+    /// Or setgid.
+    pub is_setuid: bool,
     pub size: u64,
     /// The extended attribute `security.capability`.
     pub capability: Option<Vec<u8>>,
@@ -89,6 +91,7 @@ impl<'a> Archive<'a> {
                         target: more.target.unwrap_or_else(|| text(&header.link_name_bytes().unwrap_or_default())),
                         owner: owner.and_then(|uid| uid.try_into().ok()).unwrap_or(0),
                         is_executable: header.mode().is_ok_and(|mode| mode & 0o111 != 0),
+                        is_setuid: header.mode().is_ok_and(|mode| mode & 0o6000 != 0),
                         size,
                         capability: more.capability,
                     }));

@@ -1,7 +1,6 @@
 //! The files of an image, as a container sees them: its layers on top of one another, with links followed inside them.
 
-use super::capabilities::Capabilities;
-use super::layer::{FolderId, Kind, Layer, NameHash, ROOT};
+use super::layer::{FolderId, Kind, Layer, NameHash, ROOT, Rights};
 
 /// How many names one lookup may pass, those in links included. This also ends a loop of links.
 const MOST_STEPS: usize = 256;
@@ -30,7 +29,7 @@ pub struct File<'a> {
     pub is_executable: bool,
     /// Empty for all but scripts and lists of accounts.
     pub text: &'a str,
-    pub capabilities: Option<Capabilities>,
+    pub rights: Rights,
 }
 
 /// What a folder has under one name.
@@ -98,11 +97,11 @@ impl<'a> ImageFiles<'a> {
         }
     }
 
-    /// The programs that carry capabilities, by path.
-    pub fn capable_programs(self) -> Vec<File<'a>> {
-        let paths = self.layers.iter().flat_map(|layer| &layer.capable_paths);
+    /// The programs that gain rights as they start, by path.
+    pub fn privileged_programs(self) -> Vec<File<'a>> {
+        let paths = self.layers.iter().flat_map(|layer| &layer.privileged_paths);
         let files = paths.filter_map(|path| self.file(path));
-        let mut programs: Vec<_> = files.filter(|file| file.is_executable && file.capabilities.is_some()).collect();
+        let mut programs: Vec<_> = files.filter(|file| file.is_executable && file.rights.are_any()).collect();
         programs.sort_by(|a, b| a.path.cmp(&b.path));
         programs.dedup_by(|a, b| a.path == b.path);
         programs
@@ -135,10 +134,10 @@ impl<'a> ImageFiles<'a> {
 
     fn file_of(self, layer: usize, kind: Kind, path: String) -> Option<File<'a>> {
         match kind {
-            Kind::Plain { is_executable } => Some(File { path, is_executable, text: "", capabilities: None }),
+            Kind::Plain { is_executable } => Some(File { path, is_executable, text: "", rights: Rights::default() }),
             Kind::File { details, is_executable } => {
                 let details = self.layers[layer].details(details);
-                Some(File { path, is_executable, text: &details.text, capabilities: details.capabilities })
+                Some(File { path, is_executable, text: &details.text, rights: details.rights })
             }
             Kind::HardLink { details } => {
                 let same = Self::new(&self.layers[..layer]).file(&self.layers[layer].details(details).text)?;

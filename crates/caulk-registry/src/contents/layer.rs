@@ -58,7 +58,21 @@ pub enum Kind {
 pub struct Details {
     /// A link's target, a list of accounts, a shell script, or the first line of another script.
     pub text: Box<str>,
+    pub rights: Rights,
+}
+
+/// What a program gains as it starts.
+#[derive(Clone, Copy, Default)]
+pub struct Rights {
     pub capabilities: Option<Capabilities>,
+    /// Or setgid.
+    pub is_setuid: bool,
+}
+
+impl Rights {
+    pub fn are_any(self) -> bool {
+        self.capabilities.is_some() || self.is_setuid
+    }
 }
 
 pub struct Layer {
@@ -66,8 +80,8 @@ pub struct Layer {
     /// For each folder, whether it hides what lower layers have in it.
     pub(super) opaque: Vec<bool>,
     pub(super) details: Vec<Details>,
-    /// The paths that may have capabilities, unless something later has replaced them.
-    pub capable_paths: Vec<String>,
+    /// The paths that may have [`Rights`], unless something later has replaced them.
+    pub privileged_paths: Vec<String>,
     pub(super) kept_bytes: usize,
 }
 

@@ -5,6 +5,7 @@ mod capabilities;
 mod files;
 mod layer;
 mod passwd;
+mod sandbox;
 mod shell;
 mod startup;
 #[cfg(test)]
@@ -13,13 +14,17 @@ mod unpack;
 
 use std::collections::BTreeSet;
 
-use caulk_engine::lock::{Account, CapableProgram, Facts, Port, RunsAs, Volume};
-use files::{ImageFiles, clean};
+use caulk_engine::lock::{Account, CapableProgram, Facts, Port, RunsAs, SetuidProgram, Volume};
+use files::{File, ImageFiles, clean};
 pub use layer::Layer;
 use passwd::Passwd;
 use startup::Startup;
 
 pub use super::manifest::ImageConfig;
+
+/// Setuid programs that distributions ship for people at a terminal. An entrypoint calls them only if it is root already.
+const OF_BASE_IMAGES: &str = "bbsuid busybox.suid chage chfn chsh expiry gpasswd mount newgrp pam_extrausers_chkpwd \
+    pam_timestamp_check passwd sg su umount unix_chkpwd userhelper utempter wall write";
 
 /// `layers` has the lowest first.
 pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
@@ -40,16 +45,24 @@ pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
     facts.uid = facts.written_uid().or_else(|| passwd.uid_of(facts.user_name()));
 
     let command = [&facts.entrypoint[..], &facts.command].concat();
-    let startup = Startup::follow(files, &command, config.env.as_deref().unwrap_or_default(), &facts.working_dir);
+    let env = config.env.as_deref().unwrap_or_default();
+    let mut startup = Startup::follow(files, &command, env, &facts.working_dir);
     if facts.runs_as() == RunsAs::Root {
         facts.account = account(&facts, &startup.users, files, passwd);
     }
-    for program in files.capable_programs() {
-        facts.file_capabilities.extend(program.capabilities.map(|own| CapableProgram {
-            started: startup.runs(&program.path),
-            path: program.path,
+    let programs = files.privileged_programs();
+    facts.sandbox = sandbox::sign(&mut startup, env, &programs);
+    for File { path, rights, .. } in programs {
+        let name = shell::base_name(&path);
+        let started = startup.runs(&path) || facts.sandbox.is_some() && sandbox::HELPERS.contains(&name);
+        if rights.is_setuid && !OF_BASE_IMAGES.split(' ').any(|known| known == name) {
+            facts.setuid.push(SetuidProgram { path: path.clone(), started });
+        }
+        facts.file_capabilities.extend(rights.capabilities.map(|own| CapableProgram {
+            path,
             capabilities: own.names().map(String::from).collect(),
             effective: own.is_effective,
+            started,
         }));
     }
     facts

@@ -38,9 +38,16 @@ pub fn commands(script: &str) -> Vec<CommandWords> {
                 lines = after;
             }
         }
+        commands.extend(found.iter().flatten().flat_map(|word| substitutions(word)));
         commands.extend(found);
     }
     commands
+}
+
+/// The commands of each `$(…)` that stood in quotes, and so is still part of a word.
+fn substitutions(word: &str) -> impl Iterator<Item = CommandWords> {
+    let in_parentheses = word.split("$(").skip(1).filter_map(|rest| rest.split(')').next());
+    in_parentheses.chain(word.split('`').skip(1).step_by(2)).flat_map(commands_of_line)
 }
 
 fn end_of_here_document(command: &[String]) -> Option<&str> {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use caulk_k8s::sandbox;
+
 use super::files::{File, ImageFiles};
 use super::shell;
 use super::shell::{CommandWords, SHELLS, base_name};
@@ -9,8 +11,8 @@ use super::shell::{CommandWords, SHELLS, base_name};
 /// What a runtime sets if the image doesn't.
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// Programs that run one of their arguments, beside those of [`step_down`].
-const WRAPPERS: &str = "authbind busybox catatonit chrt docker-init dumb-init env flock ionice nice nohup numactl \
-    setsid stdbuf taskset timeout tini tini-static with-contenv";
+const WRAPPERS: &str = "authbind busybox catatonit chrt docker-init dumb-init env fixuid flock ionice nice nohup numactl \
+        rootlesskit s6-overlay-suexec setsid stdbuf taskset timeout tini tini-static unshare with-contenv";
 /// Words of the shell that a command follows.
 const OPENERS: &str = "! -- { command do elif else eval exec if set then time until while";
 /// Words of the shell that assignments follow.
@@ -35,14 +37,26 @@ pub struct Startup<'a> {
     not_found: BTreeSet<String>,
     /// The users that it changes to, as written and in order.
     pub users: Vec<String>,
+    /// Whether any command has the flag with which a browser builds none.
+    pub turns_the_sandbox_off: bool,
 }
 
 impl<'a> Startup<'a> {
     pub fn follow(files: ImageFiles<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
         let pairs = env.iter().filter_map(|pair| pair.split_once('='));
         let variables = [("PATH", USUAL_PATH)].into_iter().chain(pairs).map(|(a, b)| (a.into(), b.into())).collect();
-        let (scripts_read, programs, not_found, users) = Default::default();
-        let mut startup = Self { files, working_dir, variables, scripts_read, lookups: 0, programs, not_found, users };
+        let (scripts_read, programs, not_found, users, turns_the_sandbox_off) = Default::default();
+        let mut startup = Self {
+            files,
+            working_dir,
+            variables,
+            scripts_read,
+            lookups: 0,
+            programs,
+            not_found,
+            users,
+            turns_the_sandbox_off,
+        };
         startup.note_paths(command);
         startup.run(command, 0);
         startup
@@ -52,7 +66,17 @@ impl<'a> Startup<'a> {
         self.programs.contains(path) || self.not_found.contains(base_name(path))
     }
 
+    pub fn runs_one_called(&self, name: &str) -> bool {
+        self.not_found.contains(name) || self.programs.iter().any(|path| base_name(path) == name)
+    }
+
+    /// Whether a program of this name is on the `PATH`.
+    pub fn finds(&mut self, name: &str) -> bool {
+        self.program(name).is_some()
+    }
+
     fn run(&mut self, command: &[String], depth: usize) {
+        self.turns_the_sandbox_off |= command.iter().any(|word| word == sandbox::OFF);
         let Some((program, arguments)) = command.split_first().filter(|_| depth < DEEPEST) else { return };
         let (file, name) = (self.program(program), base_name(program));
         match &file {

@@ -52,6 +52,14 @@ impl Tar {
         self.file(path, "\x7fELF")
     }
 
+    fn setuid(mut self, path: &str, mode: u32) -> Self {
+        let mut header = Header::new_gnu();
+        header.set_mode(mode);
+        header.set_size(0);
+        self.0.append_data(&mut header, path, &[][..]).unwrap();
+        self
+    }
+
     fn bytes(self) -> Vec<u8> {
         self.0.into_inner().unwrap()
     }
@@ -63,7 +71,7 @@ fn read(bytes: &[u8]) -> std::io::Result<Layer> {
 
 fn facts_of<const N: usize>(config: Value, layers: [Tar; N]) -> Facts {
     let layers = layers.map(|tar| read(&tar.bytes()).unwrap());
-    facts(&serde_json::from_value(config).unwrap(), &layers.each_ref())
+    facts(&crate::manifest::parse(config.to_string().as_bytes(), "config").unwrap(), &layers.each_ref())
 }
 
 fn uid_of<const N: usize>(user: &str, layers: [Tar; N]) -> Option<u32> {
@@ -259,4 +267,44 @@ proptest! {
             prop_assert!(facts(&ImageConfig::default(), &[&layer]).file_capabilities.iter().all(|it| it.path == "/a"));
         }
     }
+}
+
+#[test]
+fn a_setuid_program_counts_however_a_script_starts_it() {
+    for (script, is_started) in [
+        ("helper -q", true),
+        ("eval $( helper -q )", true),
+        (r#"eval "$(helper -q)""#, true),
+        (r#"home="$(cd /; "/bin/helper" home)/app""#, true),
+        (r#"echo "is `helper`""#, true),
+        ("su app -c passwd; echo helper", false),
+    ] {
+        for mode in [0o4755, 0o2755] {
+            let files = tar().setuid("bin/helper", mode).setuid("bin/su", mode).setuid("bin/passwd", mode);
+            let facts = facts_of(json!({"Cmd": ["/init"]}), [files.file("init", &format!("#!/bin/sh\n{script}"))]);
+            assert_eq!(facts.setuid, [SetuidProgram { path: "/bin/helper".into(), started: is_started }], "{script}");
+        }
+    }
+    assert_eq!(facts_of(json!({}), [tar().setuid("bin/helper", 0o4755), tar().file("bin/helper", "")]).setuid, []);
+}
+
+#[test]
+fn a_sandbox_shows_in_what_is_started_or_installed() {
+    for (config, program, sign) in [
+        (json!({"Cmd": ["server"]}), "unshare", None),
+        (json!({"Cmd": ["sh", "-c", "exec unshare -U server"]}), "unshare", Some("unshare")),
+        (json!({"Cmd": ["server"]}), "rootlesskit", Some("rootlesskit")),
+        (json!({"Cmd": ["server"]}), "chromium", Some("chromium")),
+        (json!({"Cmd": ["chromium", "--no-sandbox"]}), "chromium", None),
+        (json!({"Env": ["BUILDAH_ISOLATION=chroot"]}), "server", Some("BUILDAH_ISOLATION")),
+    ] {
+        let facts = facts_of(config, [tar().file(&format!("bin/{program}"), "").setuid("bin/newuidmap", 0o4755)]);
+        assert_eq!((facts.sandbox.as_deref(), facts.setuid[0].started), (sign, sign.is_some()), "{program}");
+    }
+}
+
+#[test]
+fn keys_are_read_in_any_case_and_paths_keep_theirs() {
+    let facts = facts_of(json!({"user": "7", "WORKINGDIR": "/App", "volumes": {"/Data": {}}, "Cmd": null}), []);
+    assert_eq!((facts.uid, &*facts.working_dir, &*facts.volumes[0].path), (Some(7), "/App", "/Data"));
 }

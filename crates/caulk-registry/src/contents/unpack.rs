@@ -10,7 +10,7 @@ use tar::EntryType;
 use super::archive::{Archive, TarEntry};
 use super::capabilities::Capabilities;
 use super::files::{ImageFiles, clean};
-use super::layer::{Details, FolderId, Inode, Kind, Layer, NameHash, ROOT};
+use super::layer::{Details, FolderId, Inode, Kind, Layer, NameHash, ROOT, Rights};
 use super::{passwd, shell};
 use crate::failure::ReadFailure;
 use crate::limits::{KEPT_BYTES, LAYER_FILES};
@@ -26,8 +26,13 @@ impl Layer {
     /// `received` counts the bytes that `packed` has given.
     pub fn read(packed: impl Read, received: &Cell<u64>) -> io::Result<Self> {
         let mut archive = Archive::new(packed, received)?;
-        let mut layer =
-            Self { nodes: BTreeMap::new(), opaque: vec![false], details: vec![], capable_paths: vec![], kept_bytes: 0 };
+        let mut layer = Self {
+            nodes: BTreeMap::new(),
+            opaque: vec![false],
+            details: vec![],
+            privileged_paths: vec![],
+            kept_bytes: 0,
+        };
         while let Some(entry) = archive.next_entry()? {
             layer.add(&entry, &mut archive)?;
             if layer.nodes.len().max(layer.opaque.len()) > LAYER_FILES || layer.kept_bytes > KEPT_BYTES {
@@ -56,24 +61,24 @@ impl Layer {
             _ if entry.kind.is_dir() || entry.path.ends_with('/') => {
                 Kind::Folder { id: self.make_folder(parent, name), is_implied: false }
             }
-            EntryType::Symlink => Kind::Symlink { details: self.keep(&entry.target, None) },
+            EntryType::Symlink => Kind::Symlink { details: self.keep(&entry.target, Rights::default()) },
             EntryType::Link => match self.node_at(&clean(&entry.target)).map(|node| node.kind) {
                 Some(Kind::Removed | Kind::Folder { .. }) | None => {
-                    Kind::HardLink { details: self.keep(&clean(&entry.target), None) }
+                    Kind::HardLink { details: self.keep(&clean(&entry.target), Rights::default()) }
                 }
                 Some(same) => same,
             },
             _ => self.file(entry, archive)?,
         };
         self.nodes.insert((parent, name), Inode { kind, owner: entry.owner });
-        let may_be_capable = match kind {
-            Kind::File { details, .. } => self.details(details).capabilities.is_some(),
+        let may_have_rights = match kind {
+            Kind::File { details, .. } => self.details(details).rights.are_any(),
             other => matches!(other, Kind::HardLink { .. }),
         };
-        if may_be_capable {
+        if may_have_rights {
             path.shrink_to_fit();
             self.kept_bytes += path.len() + size_of::<String>();
-            self.capable_paths.push(path);
+            self.privileged_paths.push(path);
         }
         Ok(())
     }
@@ -90,6 +95,8 @@ impl Layer {
         let is_executable = entry.is_executable;
         let capabilities = entry.capability.as_deref().and_then(Capabilities::parse);
         let mut bytes = archive.content(HEAD)?;
+        // The kernel ignores the bit on a script.
+        let rights = Rights { capabilities, is_setuid: entry.is_setuid && is_executable && !bytes.starts_with(b"#!") };
         let first_line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
         let first_line = String::from_utf8_lossy(first_line).into_owned();
 
@@ -104,17 +111,17 @@ impl Layer {
             String::from_utf8_lossy(&bytes).into_owned()
         } else if is_executable && first_line.starts_with("#!") && has_room {
             first_line
-        } else if capabilities.is_some() {
+        } else if rights.are_any() {
             String::new()
         } else {
             return Ok(Kind::Plain { is_executable });
         };
-        Ok(Kind::File { details: self.keep(&text, capabilities), is_executable })
+        Ok(Kind::File { details: self.keep(&text, rights), is_executable })
     }
 
-    fn keep(&mut self, text: &str, capabilities: Option<Capabilities>) -> u32 {
+    fn keep(&mut self, text: &str, rights: Rights) -> u32 {
         self.kept_bytes += text.len() + size_of::<Details>();
-        self.details.push(Details { text: text.into(), capabilities });
+        self.details.push(Details { text: text.into(), rights });
         self.details.len() as u32 - 1
     }
 

@@ -147,10 +147,6 @@ impl Api {
             named.any(|named| named.trim_end_matches('/') == proxy.trim_end_matches('/'))
         };
         config.proxy_url.take_if(|proxy| is_local && is_the_environments(&proxy.to_string()));
-        // `kube` takes the process's own, and panics if a build has two and none is chosen.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
-        let provider = rustls::crypto::ring::default_provider();
-        _ = provider.install_default();
         let server = config.cluster_url.to_string().trim_end_matches('/').into();
         let own_namespace = config.default_namespace.clone();
         let client = runtime.block_on(async { Client::try_from(config) }).map_err(|cause| unusable(&cause))?;

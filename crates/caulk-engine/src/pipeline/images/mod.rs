@@ -6,7 +6,7 @@ mod places;
 use caulk_k8s::{Image, Violation, program_name, resource};
 use caulk_yaml::{Value, words};
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use outcomes::{Around, Outcome, Outcomes};
 use places::{Doubt, Following, Form, ImagePlace};
 
@@ -23,6 +23,8 @@ pub struct Use {
     pub image: String,
     /// False for one that is only named to a program, which mirrors move, but nothing else touches.
     pub is_pulled: bool,
+    /// Whether it is only a volume's, from which nothing is started.
+    pub is_mounted: bool,
     /// After `images`.
     pub replaced: String,
     /// As pods will pull it.
@@ -31,7 +33,7 @@ pub struct Use {
 
 /// Each once, in the order of the objects.
 pub fn in_use(release: &Release<'_>) -> Vec<Use> {
-    let (outcomes, mut uses) = (Outcomes::new(release), IndexSet::new());
+    let (outcomes, mut uses) = (Outcomes::new(release), IndexMap::new());
     for (id, object) in release.present() {
         for place in places::all(object, release.kinds, &outcomes.around(&release.objects[id].original)) {
             let (replaced, pulled) = match place.form {
@@ -42,10 +44,14 @@ pub fn in_use(release: &Release<'_>) -> Vec<Use> {
                     (outcome.replaced, outcome.pulled)
                 }
             };
-            uses.insert(Use { is_pulled: place.form.is_pulled(), image: place.image, replaced, pulled });
+            let is_mounted = place.form == Form::Field && place.path.field() == Some("reference");
+            let key = (place.form.is_pulled(), place.image, replaced, pulled);
+            *uses.entry(key).or_insert(true) &= is_mounted;
         }
     }
-    uses.into_iter().collect()
+    let whole =
+        |((is_pulled, image, replaced, pulled), is_mounted)| Use { image, is_pulled, is_mounted, replaced, pulled };
+    uses.into_iter().map(whole).collect()
 }
 
 pub fn rewrite(release: &mut Release<'_>, report: &mut Report) {
@@ -229,7 +235,9 @@ fn report_collisions(release: &Release<'_>, report: &mut Report) {
     let moved = in_use(release).into_iter().filter(|used| used.pulled != used.replaced);
     for source in moved.filter_map(|used| used.replaced.parse::<Image>().ok()) {
         let Some(moved) = images.mirrors.moved(&source) else { continue };
-        if let Some(other) = sources.insert(moved.clone(), source.clone()).filter(|other| *other != source) {
+        if let Some(other) =
+            sources.insert(moved.clone(), source.clone()).filter(|other| other.canonical() != source.canonical())
+        {
             let message = format!("{other} and {source} both become {moved}, which can hold only one of them");
             report.add(Finding::warning(Id::ImageNotMoved, message).help("give each registry a folder of its own"));
         }

@@ -1,6 +1,6 @@
-//! A rollout that starts a new pod while the old one holds what it needs.
+//! A rollout that can't go through, as the old pod holds what the new one needs, or the cluster is too old for it.
 
-use caulk_k8s::{Container, Count, Workload, resource};
+use caulk_k8s::{Container, Count, Workload, resource, toleration};
 use caulk_yaml::{Path, Value};
 
 use super::{Edit, Risks};
@@ -8,6 +8,13 @@ use crate::report::{Finding, Id};
 
 pub fn find(edit: &Edit<'_>, risks: &mut Risks) {
     let Edit { before, after, .. } = edit;
+    let compares = |pod: &Workload<'_>| pod.spec()["tolerations"].items().iter().any(toleration::compares);
+    if compares(after) && !compares(before) && edit.surroundings.version() < toleration::COMPARING {
+        let message = format!("a toleration with `Gt` or `Lt` needs Kubernetes {}", toleration::COMPARING);
+        let error =
+            Finding::error(Id::InvalidResult, message).help("if the cluster has that, say so with `--kube-version`");
+        risks.push((after.spec_path(&["tolerations"]), error));
+    }
     let field = if after.is("Deployment") { "strategy" } else { "updateStrategy" };
     let (old, new) = (&before.value["spec"][field], &after.value["spec"][field]);
     if !surges(after, new) {

@@ -1,5 +1,7 @@
 //! The containers that caulk may harden, with all that the manifest, the policy and the lock say of each.
 
+use std::borrow::Cow;
+
 use caulk_k8s::pod_security::{Control, HOST_NAMESPACES};
 use caulk_k8s::{Container, Workload, sandbox};
 use caulk_yaml::{Location, Value, map};
@@ -119,8 +121,12 @@ impl<'a> Candidate<'a> {
     }
 
     /// What shows that its program builds a sandbox, which takes calls that the default seccomp profile refuses.
-    pub fn sandbox_sign(&self) -> Option<&'static str> {
-        sandbox::sign(self.container, self.workload).filter(|_| !self.settings.is_tried)
+    pub fn sandbox_sign(&self) -> Option<Cow<'static, str>> {
+        let is_turned_off = || self.container.words().any(|word| word.contains(sandbox::OFF));
+        let in_image =
+            || Some(format!("has {} in its image", self.in_lock()?.sandbox_sign().filter(|_| !is_turned_off())?));
+        let sign = sandbox::sign(self.container, self.workload).map(Cow::from).or_else(|| in_image().map(Cow::from));
+        sign.filter(|_| !self.settings.is_tried)
     }
 
     /// A volume whose files only root can use.

@@ -1,10 +1,10 @@
-//! Programs that carry file capabilities, which the kernel refuses to run in a container that has dropped them.
+//! Programs that gain rights as they start, by file capabilities or by setuid. They fail in a container that forbids that.
 
 use caulk_k8s::{Container, PROBES};
 use caulk_yaml::Value;
 
 use super::candidate::Candidate;
-use crate::lock::CapableProgram;
+use crate::lock::{CapableProgram, SetuidProgram};
 use crate::surroundings::LockedImage;
 
 /// The one capability that `restricted` lets a container add.
@@ -20,16 +20,24 @@ pub fn binding_program<'a>(candidate: &'a Candidate<'a>) -> Option<Found<'a>> {
 /// A program with another capability that the container runs. One that merely lies there, as `ping` does, is none.
 pub fn needed_program<'a>(candidate: &'a Candidate<'a>) -> Option<Found<'a>> {
     let image = candidate.in_lock()?;
-    let mut capable =
-        image.capable_programs().filter(|program| program.capabilities.iter().any(|name| name != BIND)).peekable();
-    capable.peek()?;
-    let named = programs_named_by(candidate.container);
+    let mut capable = image.capable_programs().filter(|program| program.capabilities.iter().any(|name| name != BIND));
+    Some((image, capable.find(|program| is_run(candidate.container, image, &program.path, program.started))?))
+}
+
+pub fn needed_setuid_program<'a>(candidate: &'a Candidate<'a>) -> Option<(&'a LockedImage<'a>, &'a SetuidProgram)> {
+    let image = candidate.in_lock()?;
+    Some((image, image.setuid_programs().find(|it| is_run(candidate.container, image, &it.path, it.started))?))
+}
+
+/// `is_started` says whether the image as it is built runs it.
+fn is_run(container: Container<'_>, image: &LockedImage<'_>, path: &str, is_started: bool) -> bool {
+    let named = programs_named_by(container);
     let is_named = |path: &str| named.contains(&file_name(path));
     // A script of the chart's most likely ends in the image's own program.
-    let runs_as_built = !candidate.container.value["command"].has_children()
+    let runs_as_built = !container.value["command"].has_children()
         || image.own_programs().any(is_named)
         || named.iter().any(|program| program.ends_with(".sh"));
-    Some((image, capable.find(|program| program.started && runs_as_built || is_named(&program.path))?))
+    is_started && runs_as_built || is_named(path)
 }
 
 fn file_name(path: &str) -> &str {
@@ -47,7 +55,7 @@ fn programs_named_by(container: Container<'_>) -> Vec<&str> {
     for line in lines {
         programs.extend(first_program(line.strings()));
         for script in line.items().iter().map(Value::str).filter(|word| word.contains(char::is_whitespace)) {
-            let commands = script.split(['\n', ';', '&', '|', '(', '`']);
+            let commands = script.split(['\n', ';', '&', '|', '(', ')', '`']);
             programs.extend(commands.filter_map(|command| first_program(command.split_whitespace())));
         }
     }

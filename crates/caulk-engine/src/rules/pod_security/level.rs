@@ -142,6 +142,13 @@ fn confine(candidate: &Candidate<'_>, confinement: Confinement, reason: &str, ed
         }
         return;
     }
+    if let Some((image, program)) = capabilities::needed_setuid_program(candidate) {
+        let message = format!(
+            "{container} may escalate and keeps its capabilities, as {} starts {}, which is setuid or setgid",
+            image.name, program.path
+        );
+        return editor.tell(container.path(&["image"]), Finding::warning(Id::FileCapability, message));
+    }
     let binder = capabilities::binding_program(candidate);
     // On the host's network no sysctl can stand in for the capability, which a program gains only by escalating.
     if bars_escalation && !(binder.is_some() && candidate.workload.spec()["hostNetwork"].is_true()) {

@@ -126,9 +126,11 @@ fn explained(
     if candidate.non_root().is_none() && !will_get_a_uid && !candidate.is_waived(Control::RunAsNonRoot) {
         return with_unknown_user(finding, candidate);
     }
-    match capabilities::needed_program(candidate) {
-        Some((_, program)) => finding
-            .help(format!("{} needs its capabilities; ask only `level: baseline` of this workload", program.path)),
+    let setuid = || capabilities::needed_setuid_program(candidate).map(|(_, program)| &program.path);
+    match capabilities::needed_program(candidate).map(|(_, program)| &program.path).or_else(setuid) {
+        Some(path) => {
+            finding.help(format!("{path} needs its capabilities; ask only `level: baseline` of this workload"))
+        }
         None if matches!(control, Control::Capabilities | Control::AllowPrivilegeEscalation)
             && candidate.may_need_capabilities()
             && (!will_get_a_uid || candidate.container.effective("runAsUser").is_set()) =>
