@@ -13,10 +13,12 @@ spec:
     - resources:
         requests: {cpu: 10m, memory: 64Mi}
         limits: {cpu: 100m, memory: 128Mi}
+        min: {cpu: 10m}
       podSecurity: {runAsUser: 65532, readOnlyRootFilesystem: true, writablePaths: [/tmp]}
       probes: {liveness: auto, readiness: auto, startup: auto, guess: true}
       topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone}]
       podDisruptionBudget: true
+      serviceAccountToken: auto
       podTemplate:
         metadata:
           labels: {example.com/team: platform}

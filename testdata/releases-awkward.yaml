@@ -293,3 +293,47 @@
       volumeClaimTemplates:
         - metadata: {name: data}
           spec: {accessModes: [ReadWriteOnce], storageClassName: {{ .Values.storageClass }}, resources: {requests: {storage: 1Gi}}}
+
+- name: callers # One calls the API by its role, one never does, and one does though nothing in the chart shows it.
+  config: {User: "1000", Entrypoint: [start]}
+  layer: |
+    put usr/local/bin/start <<'END'
+    #!/bin/sh -e
+    trap exit TERM
+    [ -z "$1" ] || busybox wget -qO /dev/null --header "Authorization: Bearer $(cat /run/secrets/*/*/token)" "10.87.0.1:8001$1"
+    busybox httpd -f -p 8080 & wait
+    END
+  template: |
+    {{- range $name, $path := dict "bound" (printf "/api/v1/namespaces/%s/configmaps" .Release.Namespace) "idle" "" "sly" "/api" }}
+    apiVersion: v1
+    kind: Service
+    metadata: {name: {{ $name }}}
+    spec: {selector: {app: {{ $name }}}, ports: [{port: 8080}]}
+    ---
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: {{ $name }}}
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: {{ $name }}}
+    spec:
+      selector: {matchLabels: {app: {{ $name }}}}
+      template:
+        metadata: {labels: {app: {{ $name }}}}
+        spec:
+          serviceAccountName: {{ $name }}
+          containers:
+            - {name: app, image: "{{ $.Values.image }}", args: ["{{ $path }}"], ports: [{containerPort: 8080}]}
+    ---
+    {{- end }}
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: {name: bound}
+    rules: [{apiGroups: [""], resources: [configmaps], verbs: [list]}]
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: bound}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: bound}
+    subjects: [{kind: ServiceAccount, name: bound}]

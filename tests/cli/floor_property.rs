@@ -71,7 +71,15 @@ fn mebibytes(amount: &Value) -> Option<u32> {
 type Demand = (&'static str, fn(&Seen<'_>) -> bool);
 
 /// Each key of a rule, with what it must leave in the output.
-const KEYS: [Demand; 17] = [
+const KEYS: [Demand; 21] = [
+    ("replicas: {min: 5}", |seen| seen.web["spec"]["replicas"].as_u64() >= Some(5)),
+    ("resources: {min: {memory: 128Mi}}", |seen| {
+        seen.each_container(|it| mebibytes(&it["resources"]["requests"]["memory"]) >= Some(128))
+    }),
+    ("serviceAccountToken: auto", |seen| seen.pod()["automountServiceAccountToken"] == false),
+    ("enforce: true, probes: {readiness: auto}", |seen| {
+        items(&seen.pod()["containers"]).iter().all(|it| it["readinessProbe"].is_object())
+    }),
     ("remove: {env: [DEBUG], args: ['--insecure=']}", |seen| {
         !seen.pod().to_string().contains("DEBUG") && !seen.pod().to_string().contains("--insecure")
     }),
@@ -173,7 +181,10 @@ const SETTINGS: [Demand; 8] = [
 ];
 
 /// Keys for a later rule, of which any may weaken some floor.
-const RULES: [&str; 30] = [
+const RULES: [&str; 33] = [
+    "replicas: {min: 2}",
+    "resources: {min: {memory: 1Mi}}",
+    "serviceAccountToken: false",
     "skip: true",
     "skip: true, containers: [main]",
     "remove: false, metadata: false, strategy: false, podTemplate: false, replicas: false",

@@ -9,6 +9,7 @@ mod common;
 mod defaults;
 mod docs;
 mod edits;
+mod enforce;
 mod evidence;
 mod export;
 mod extends;

@@ -18,6 +18,9 @@ fn every_example_runs_as_its_readme_says() {
         let output = run(home.shell(&script).current_dir(home.path("examples").join(name)), "").ok();
         let sign = match name {
             "admission" => "no gaps to fill in 1 workload",
+            "aks" => "readinessProbe:",
+            "openshift" => "runAsNonRoot: true",
+            "scanner" => "automountServiceAccountToken: false",
             "quotas" => "failed with status 1",
             "pod-security" => "kind: PodSecurityPolicy",
             "tainted-nodes" => "- operator: Exists",

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::common::server::Process;
 use crate::common::{Ran, eventually, objects, policy, project, read, yaml};
 use crate::judge::{FIVE, Release, Verdict, each, under};
 use crate::node::{Node, REGISTRY};
@@ -121,6 +122,32 @@ fn data_survives_where_a_start_shows_nothing() {
         release.judge()
     });
     assert_eq!(verdicts, [Verdict::works(true, true), Verdict::works(true, true)]);
+}
+
+#[test]
+fn only_a_pod_that_has_no_use_for_its_token_loses_it_and_an_enforced_probe_is_found() {
+    let node = Node::take();
+    // The API server listens only on the node's loopback. This relay passes on each caller's own token.
+    let relay = "exec kubectl proxy --token none --address 10.87.0.1 --accept-hosts '.*' --port 8001";
+    let _relay = Process(node.shell(relay).stdout(Stdio::null()).spawn().unwrap());
+    let callers = node.chart_called("callers");
+    node.write(
+        "own.yaml",
+        &policy("rules: [serviceAccountToken: auto, {enforce: true, podSecurity: true, probes: true}]"),
+    );
+    passed(node.run(&callers.harden("-c own.yaml"), ""));
+
+    let live = node.namespace();
+    node.run(&format!("helm install callers ./callers -n {} {}", live.name, under(&["callers.caulk.yaml"])), "").ok();
+    assert_eq!(live.watch().restricted(), ["bound", "idle", "sly"]);
+    let has_a_token = |name: &str| {
+        live.kubectl(&format!("exec deployment/{name} -- sh -c 'cat /run/secrets/*/*/token'"), "").status == 0
+    };
+    assert_eq!(["bound", "idle", "sly"].map(has_a_token), [true, false, true]);
+    assert_eq!(
+        ["bound", "sly"].map(|name| rule(&callers, name)["serviceAccountToken"].clone()),
+        [json!(null), json!(false)]
+    );
 }
 
 #[test]

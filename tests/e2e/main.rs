@@ -13,6 +13,7 @@ mod edits;
 mod examples;
 mod export;
 mod faults;
+
 #[cfg(feature = "registry")]
 mod harden;
 mod hardened;

@@ -41,12 +41,14 @@ const RESTRICTED_VOLUMES: [&str; 9] = [
 /// The controls, by the names that findings and waivers use.
 macro_rules! controls {
     ($($variant:ident $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+                #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Control {
-            $(#[serde(rename = $name)] $variant,)*
+            $($variant,)*
         }
 
         impl Control {
+            pub const NAMES: &[&str] = &[$($name),*];
+
             /// Upstream's id of the check.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }

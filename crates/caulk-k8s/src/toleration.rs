@@ -23,7 +23,7 @@ pub fn is_catch_all(toleration: &Value) -> bool {
 }
 
 /// Whether a pod with `held` tolerates every taint that `wanted` does, for at least as long.
-fn covers(held: &Value, wanted: &Value) -> bool {
+pub fn covers(held: &Value, wanted: &Value) -> bool {
     let same = |field: &str| held[field].str() == wanted[field].str();
     let seconds = |toleration: &Value| toleration["tolerationSeconds"].as_int().unwrap_or(i64::MAX);
     (is_catch_all(held)

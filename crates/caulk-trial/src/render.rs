@@ -5,8 +5,9 @@ use std::path::Path;
 use caulk_engine::error::Error;
 use caulk_engine::host::{Input, Run};
 use caulk_engine::policy::{API_VERSION, KIND, Policy};
-use caulk_engine::report::{Id, Listing, Report, Severity};
-use caulk_yaml::{Source, Value};
+use caulk_engine::report::{Finding, Id, Listing, Report, Severity};
+use caulk_k8s::PROBES;
+use caulk_yaml::{NULL, Source, Value};
 
 #[derive(Clone, Copy)]
 pub struct Render<'a> {
@@ -24,12 +25,19 @@ impl Render<'_> {
     }
 }
 
+/// Whether it says that a pod lacks something that a search may yet find: a level, a probe or a read-only root.
+pub fn is_a_shortfall(finding: &Finding) -> bool {
+    let is_sought = |control: &str| PROBES.contains(&control) || control == "readOnlyRootFilesystem";
+    finding.id == Id::PodSecurityViolation
+        || finding.id == Id::RequirementUnmet && is_sought(&finding.violation(&NULL).requirement.control)
+}
+
 /// The errors of the user's policy that no trial can mend.
 pub fn lasting_errors(run: &Run<'_>) -> Option<Report> {
-    const FOR_A_TRIAL: [Id; 3] = [Id::PodSecurityViolation, Id::ImageUserUnknown, Id::VolumeOwnership];
+    let is_for_a_trial =
+        |it: &Finding| is_a_shortfall(it) || [Id::ImageUserUnknown, Id::VolumeOwnership].contains(&it.id);
     let mut errors = Report::default();
-    let lasting =
-        run.report.findings.iter().filter(|it| it.severity == Severity::Error && !FOR_A_TRIAL.contains(&it.id));
+    let lasting = run.report.findings.iter().filter(|it| it.severity == Severity::Error && !is_for_a_trial(it));
     lasting.for_each(|finding| errors.add(finding.clone()));
     Some(errors).filter(|errors| !errors.findings.is_empty())
 }

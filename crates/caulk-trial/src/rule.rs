@@ -9,7 +9,7 @@ use caulk_yaml::{NULL, Path, Value, map};
 
 use crate::member::container_named;
 use crate::pod;
-use crate::render::Render;
+use crate::render::{self, Render};
 use crate::settings::{ContainerSettings, Grade, Settings};
 use crate::subject::{Guess, Member, Subject};
 
@@ -26,11 +26,19 @@ pub struct TrialRule {
     pub level: Option<Level>,
     /// Whether the policy fails a render for what the pod still lacks.
     is_refused: bool,
+    /// The first such thing that is no part of a level.
+    unmet: Option<String>,
 }
 
 impl TrialRule {
     /// The same, with no lower level than one that the policy enforces. The error says why that can't be.
     pub fn within_policy(self, render: Render<'_>, subject: &Subject, settings: &Settings) -> Result<Self, String> {
+        if let Some(unmet) = &self.unmet {
+            let found = settings.describe(subject);
+            return Err(format!(
+                "the tightest settings that work ({found}) leave out what the policy enforces: {unmet}"
+            ));
+        }
         let enforced = subject.members.iter().filter_map(|member| member.intent.enforced).max();
         if enforced != Some(Level::Restricted) || self.rule["podSecurity"]["level"].str() != Level::Baseline.name() {
             return Ok(self);
@@ -100,7 +108,7 @@ fn candidate(
         return Ok(None);
     }
     let findings = || run.report.findings.iter().filter(|finding| finding.object() == Some(subject.id));
-    let objection = findings().find(|it| it.severity == Severity::Error && it.id != Id::PodSecurityViolation);
+    let objection = findings().find(|it| it.severity == Severity::Error && !render::is_a_shortfall(it));
     if let Some(objection) = objection {
         return Err(objection.message.to_string());
     }
@@ -110,7 +118,8 @@ fn candidate(
         rule = rule.with("ignore", ignored);
     }
     let is_refused = findings().any(|finding| finding.severity == Severity::Error);
-    Ok(Some(TrialRule { rule, pod: pod::of(&workload), level, is_refused }))
+    let unmet = findings().find(|it| it.id == Id::RequirementUnmet).map(|it| it.message.to_string());
+    Ok(Some(TrialRule { rule, pod: pod::of(&workload), level, is_refused, unmet }))
 }
 
 fn has_settings(workload: &Workload<'_>, subject: &Subject, settings: &Settings) -> bool {
@@ -192,6 +201,7 @@ impl Writer<'_> {
             "optional" => self.subject.is_optional.then_some(true),
             "triedWith" => Value::of_set_entries(images),
             "remove" => removed.has_children().then(|| map! {"containers" => removed}),
+                        "serviceAccountToken" => self.settings.keeps_token.then_some(false),
             "podSecurity" => is_for_security.then(|| self.pod_security()),
             "podTemplate" => under_spec(self.pod_spec()),
             "podDefaults" => under_spec(self.pod_defaults()),

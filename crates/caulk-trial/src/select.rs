@@ -168,14 +168,18 @@ impl Picker<'_> {
         let falls_short = self.violations(mended).iter().any(|violation| violation.is_absence);
         // A rehearsal may refuse even what the lock vouches for.
         let is_changed = views.is_rehearsed && !asked.is_empty();
-        let is_in_question = members.iter().any(|member| {
-            let is_ordinary = member.own_uid.or(member.image_uid).is_some_and(|uid| uid != 0);
-            member.guess.is_some()
-                || member.wants_probe
-                || member.only_sets_owner
-                || may_get_fs_group && is_ordinary && member.written_claims().next().is_some()
-                || member.is_on_trial && (falls_short || is_changed || is_hardened_by_guess(member, &asked))
-        });
+        let has_no_token = |it: &Workload<'_>| it.spec()["automountServiceAccountToken"].is_false();
+        let with_token = || self.render.with_rule(&map! {"target" => &target, "serviceAccountToken" => false}, value);
+        let loses_token = has_no_token(mended) && !has_no_token(&Workload { value: with_token()?, ..mended.clone() });
+        let is_in_question = loses_token
+            || members.iter().any(|member| {
+                let is_ordinary = member.own_uid.or(member.image_uid).is_some_and(|uid| uid != 0);
+                member.guess.is_some()
+                    || member.wants_probe
+                    || member.only_sets_owner
+                    || may_get_fs_group && is_ordinary && member.written_claims().next().is_some()
+                    || member.is_on_trial && (falls_short || is_changed || is_hardened_by_guess(member, &asked))
+            });
         if !is_in_question && !views.is_rehearsed {
             let asks_for_root =
                 asked.iter().any(|violation| violation.level == Level::Restricted && !violation.is_absence);
@@ -200,6 +204,7 @@ impl Picker<'_> {
             runs_to_completion: mended.runs_to_completion(),
             disks: self.disks(mended),
             may_get_fs_group,
+            loses_token,
             shares_a_claim: self.shares_a_claim(mended),
             sysctls: views.without_security.security()["sysctls"].clone(),
             target,

@@ -85,6 +85,8 @@ pub struct Settings {
     /// The readiness probes that were found.
     pub probes: BTreeMap<usize, Value>,
     pub fs_group: Option<u32>,
+    /// Whether it gets the token that `serviceAccountToken` would take.
+    pub keeps_token: bool,
 }
 
 impl Settings {
@@ -102,6 +104,7 @@ impl Settings {
         }
         let text = if parts.is_empty() { "the policy as it is".into() } else { parts.join("; ") };
         let group = self.fs_group.map(|group| format!(", fsGroup {group}")).unwrap_or_default();
-        words::printable(&text) + &group + if self.opens_low_ports() { ", low ports" } else { "" }
+        let token = if self.keeps_token { ", its token" } else { "" };
+        words::printable(&text) + &group + token + if self.opens_low_ports() { ", low ports" } else { "" }
     }
 }

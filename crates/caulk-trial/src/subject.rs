@@ -38,6 +38,8 @@ pub struct Subject {
     pub may_get_fs_group: bool,
     /// Whether another workload mounts one of its claims.
     pub shares_a_claim: bool,
+    /// Whether `serviceAccountToken` takes its token.
+    pub loses_token: bool,
     /// The pod's, before any trial.
     pub sysctls: Value,
 }

@@ -182,7 +182,7 @@ impl HelmRelease {
             ));
         }
         let (own, line_break) = (&self.documents[self.at], self.documents[self.at].line_break());
-        self.check_variables(export)?;
+        self.check_variables(export).and_then(|()| self.check_the_end())?;
         let namespace = self.written_namespace().map(Text::as_str).or(namespace);
         let objects = export.objects.iter().map(|object| installable(object, namespace).map(Some));
         let mut objects = objects.collect::<Result<Vec<_>, _>>()?;
@@ -210,17 +210,15 @@ impl HelmRelease {
             };
             text += &format!("{end}---{line_break}{new}");
         }
-        self.check_the_rest_stays(&text).map(|()| text)
+        Ok(text)
     }
 
     /// A block of text that ends the file would gain the line break that must follow it.
-    fn check_the_rest_stays(&self, text: &str) -> Result<(), Error> {
-        let users = |documents: &[Document]| {
-            let objects = documents.iter().map(Document::value).filter(|it| it.is_set() && !is_generated(it));
-            Vec::from_iter(objects.map(|it| it.with("spec", it["spec"].without("postRenderers"))))
-        };
-        let read = || caulk_yaml::read(&Source::new("", text), Dialect::Kubectl).map_err(invalid);
-        if self.text().ends_with('\n') || users(&read()?) == users(&self.documents) {
+    fn check_the_end(&self) -> Result<(), Error> {
+        // A comment at the end of the line changes a value only inside such a block.
+        let probed = || caulk_yaml::read(&Source::new("", format!("{} #", self.text())), Dialect::Kubectl);
+        let last = |documents: &[Document]| documents.last().map(|document| document.value().clone());
+        if self.text().ends_with('\n') || probed().ok().is_none_or(|probed| last(&probed) == last(&self.documents)) {
             return Ok(());
         }
         let message = format!("{} ends inside a block of text, which would gain a line break", self.source.name);

@@ -246,7 +246,7 @@ impl<'a> Exporter<'a> {
         for field in
             self.grounds.kinds.get(resource::kind(pair.before)).into_iter().copied().flatten().filter(|_| stays)
         {
-            operations.rest_on(Ground::Same, &Path::of(&["spec", field]));
+            operations.rest_on(Ground::Same, &Path::from_pointer(field).unwrap_or_default());
         }
         for (is_the_pods, map, key) in selected {
             let pods = self.run.release.workloads_in(pair.id, pair.before).filter(|it| it.kind.layout.is_none());

@@ -151,7 +151,9 @@ pub(super) fn explain_hooks(release: &Release<'_>, report: &mut Report) {
     for finding in &mut report.findings {
         let is_about_a_hook = finding.object().is_some_and(|id| release.objects[id].is_withheld);
         match finding.id {
-            Id::PodSecurityViolation | Id::QuotaRequired | Id::ImageNotAllowed if is_about_a_hook => {
+            Id::PodSecurityViolation | Id::RequirementUnmet | Id::QuotaRequired | Id::ImageNotAllowed
+                if is_about_a_hook =>
+            {
                 finding.help = UNMENDED.into();
             }
             Id::TargetUnmatched if !finding.has_own_help => finding.help = UNMATCHED.into(),

@@ -12,7 +12,7 @@ pub fn gather(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], all: &
     let judges_images =
         !policy.images.mirrors.is_empty() || policy.images.allowed.is_some() || policy.images.pins_digests;
     if judges_images {
-        all.kinds.extend(layouts::KNOWN.iter().map(|layout| (layout.kind, &["image"][..])));
+        all.kinds.extend(layouts::KNOWN.iter().map(|layout| (layout.kind, &["/spec/image"][..])));
     }
     for plan in plans {
         let Some(workload) = release.original_of(&plan.workload).filter(|it| !it.borrows_template()) else { continue };

@@ -2,7 +2,7 @@
 
 use caulk_k8s::{Class, PROBES, Workload, pod_security, resource};
 use caulk_yaml::Text;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::unmatched::Need;
 use super::{images, unhandled, unmatched};
@@ -16,11 +16,11 @@ use crate::surroundings::{Surroundings, budget_of_each};
 
 pub fn judge(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report: &mut Report) {
     let surroundings = Surroundings::new(release);
-    let with_own_pods = plans.iter().filter(|plan| !plan.workload.borrows_template());
-    report.gather(with_own_pods.collect(), |plan, report| {
+    report.gather(plans.iter().collect(), |plan, report| {
         plan.judge(&surroundings, report);
         // Refusing an old ReplicaSet would keep its Deployment from scaling it down.
-        if plan.workload.kind.class == Class::Pod || release.is_top_level(&plan.workload) {
+        let has_own_pods = plan.workload.kind.class == Class::Pod || release.is_top_level(&plan.workload);
+        if has_own_pods && !plan.workload.borrows_template() {
             policy.quotas.iter().for_each(|quota| quota.judge_pod(&plan.workload, report));
         }
     });
@@ -67,6 +67,28 @@ fn judge_budgets(policy: &Policy, surroundings: &Surroundings<'_>, report: &mut 
         }
     }
     report.findings.extend(findings);
+}
+
+/// Where a key had tried to add what is unmet, that finding says why it couldn't.
+pub fn explain_unmet(report: &mut Report) {
+    let is_open = |finding: &Finding| finding.id == Id::RequirementUnmet && finding.has_own_help;
+    if !report.findings.iter().any(is_open) {
+        return;
+    }
+    let mut reasons: HashMap<_, Vec<_>> = HashMap::default();
+    for finding in report.findings.iter().filter(|finding| Id::LEFT_OUT.contains(&finding.id)) {
+        let Some(subject) = &finding.subject else { continue };
+        reasons.entry(subject.object).or_default().push((subject.path.clone(), finding.message.clone()));
+    }
+    for finding in report.findings.iter_mut().filter(|finding| is_open(finding)) {
+        let Some(subject) = &finding.subject else { continue };
+        let mut own = reasons.get(&subject.object).into_iter().flatten();
+        if let Some((_, why)) = own.find(|(path, _)| subject.path.starts_with(path) || path.starts_with(&subject.path))
+        {
+            finding.message = format!("{}; {why}", finding.message).into();
+            (finding.help, finding.has_own_help) = (finding.id.remedy().into(), false);
+        }
+    }
 }
 
 /// One finding for each object and key that has changes.

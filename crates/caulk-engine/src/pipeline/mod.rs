@@ -52,6 +52,7 @@ pub fn filter_noting<'p>(
         grounding::gather(policy, &release, &plans, grounds);
     }
     judging::judge(policy, &release, &plans, &mut report);
+    judging::explain_unmet(&mut report);
     waivers::report_stale(policy, &release, &plans, &mut report);
     waivers::tell_of_used(&release, &mut report);
     drop(plans);
@@ -76,15 +77,21 @@ pub fn judge<'p>(policy: &'p Policy, release: Release<'p>, mut report: Report) -
 pub fn check<'p>(policy: &'p Policy, given: Release<'p>, today: Date, mut report: Report) -> Outcome<'p> {
     let mut release = given.clone();
     change(policy, &mut release, &mut report);
+    let (plans, mut judged) = (matching::plans(policy, &given), Report::default());
+    // What the policy adds is judged once it is there.
+    judging::judge(policy, &given, &plans, &mut judged);
+    let told = judged.findings.len();
+    judged.findings.extend(report.findings.iter().filter(|it| Id::LEFT_OUT.contains(&it.id)).cloned());
+    judging::explain_unmet(&mut judged);
+    judged.findings.truncate(told);
+
     exemptions::drop_ignored(policy, &release, &mut report);
     report.findings.retain(|finding| finding.id.about() == About::Input || finding.severity == Severity::Error);
     report.changes.retain(|change| !mark::only_replaces_a_mark(change));
     if !given.has_input() {
         report.add(Finding::warning(Id::EmptyInput, "the input holds no object"));
     }
-    // What the policy adds is judged once it is there.
-    let (plans, mut judged) = (matching::plans(policy, &given), Report::default());
-    judging::judge(policy, &given, &plans, &mut judged);
+
     judging::report_gaps(&release, &report.changes, &mut judged);
     report.absorb(judged);
     waivers::report_stale(policy, &given, &plans, &mut report);

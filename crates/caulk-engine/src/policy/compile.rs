@@ -148,7 +148,8 @@ impl Policy {
 /// A key that exists, but at another level, is a slip of indentation rather than of spelling.
 fn misplaced(invalid: Invalid) -> Invalid {
     use caulk_yaml::Step::Key;
-    let is_of_rule = |key: &str| Keys::NAMES.contains(&key) || ["target", "exclude", "locked"].contains(&key);
+    let is_of_rule =
+        |key: &str| Keys::NAMES.contains(&key) || ["target", "exclude", "locked", "enforce"].contains(&key);
     let help = match invalid.path.steps() {
         [Key(key)] | [_, Key(key)] if is_of_rule(key) => "put it in an item of `spec.rules`",
         [Key(key)] if decode::<Spec>(&Value::Null.with(key, Value::Null)).is_ok() => "indent it under `spec:`",
@@ -186,6 +187,9 @@ fn read_rule(rule: &Value) -> Result<Rule, Invalid> {
         ));
     }
     read.keys.take_trial_as_evidence();
+    if read.scope.enforce {
+        read.keys.enforce_the_level();
+    }
     Ok(read)
 }
 
@@ -207,6 +211,11 @@ fn check_scope(rule: &Rule, written: &Value) -> Result<(), Invalid> {
     if rule.scope.locked && (rule.keys.asking().next().is_none() || rule.scope.skip == Some(true)) {
         let help = "put `locked` in the rule that sets the floor";
         return Err(Invalid::new("this rule asks for nothing, so there is nothing to lock", help).at("locked"));
+    }
+    if written["enforce"].is_set() && rule.keys.asking().next().is_none() {
+        let help =
+            "`enforce` is about the keys of its own rule; for an exception, write a waiver, or `false` for a key";
+        return Err(Invalid::new("this rule asks for nothing, so there is nothing to enforce", help).at("enforce"));
     }
     if rule.scope.containers.as_ref().is_some_and(Vec::is_empty) {
         return Err(

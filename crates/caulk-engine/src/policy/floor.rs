@@ -1,6 +1,5 @@
 //! A floor: a file with a locked rule, and the settings beside its rules that it holds against later files.
 
-use caulk_k8s::pod_security::Control;
 use caulk_k8s::{Cluster, Kinds};
 use caulk_yaml::{Location, Text, map};
 use foldhash::HashMap;
@@ -9,7 +8,7 @@ use super::{NamedLock, Policy};
 use crate::checks::quotas::Quota;
 use crate::images::Images;
 use crate::report::{Finding, Id};
-use crate::rules::{FileNumber, Scope};
+use crate::rules::{Control, FileNumber, Scope};
 
 /// The policy as it stands at the end of such a file.
 #[derive(Clone, Debug)]

@@ -5,14 +5,13 @@
 use std::collections::BTreeMap;
 
 use caulk_k8s::patch::PatchOptions;
-use caulk_k8s::pod_security::Control;
 use caulk_yaml::{Text, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::checks::quotas;
 use crate::images::{Prefix, Replacement};
-use crate::rules::Rule;
+use crate::rules::{Control, Rule};
 use crate::targeting::Target;
 
 pub const GROUP: &str = "caulk.dev";

@@ -55,6 +55,11 @@ macro_rules! catalog {
     };
 }
 
+impl Id {
+    /// What may be said of any key that it has left something out.
+    pub const LEFT_OUT: [Self; 3] = [Self::DefaultSkipped, Self::MalformedWorkload, Self::SettingUnplaced];
+}
+
 catalog! {
     InvalidCall "invalid-call" Input kept "The command can't run as it was called"
     "An argument is wrong, or a file that it names can't be written."
@@ -126,7 +131,7 @@ catalog! {
 
     LockedRule "locked-rule" Input kept "A later file gets round a locked rule"
     "A locked rule is a floor. What it would write must be in the output. Later files may tighten it and add to it, but not weaken it by any key or patch, or ignore its findings."
-    "take that out, or ask for an exception in the locked rule's own file; for a Pod Security control that it lets you waive, write a waiver";
+    "take that out, or ask for an exception in the locked rule's own file; for a control that it lets you waive, write a waiver";
 
     WaiverUsed "waiver-used" Input kept "A waiver accepts what a pod does"
     "caulk fills nothing for the controls that a waiver names, and doesn't hold the pod to them. The rest is hardened and enforced."
@@ -196,6 +201,18 @@ catalog! {
     Gap "gap" Input "The policy would change this object"
     "`caulk check` judges the input as it stands, and it lacks something that the policy asks for."
     "run the manifests through caulk; `caulk diff` shows what it would do";
+
+        RequirementUnmet "requirement-unmet" Input kept "A workload lacks what a rule enforces"
+    "A rule with `enforce: true` must hold in the output. caulk adds only what it safely can, and never replaces a value of the chart's."
+    "set it with the chart's values or in a rule for this workload, or accept the control in `waivers`, with a reason";
+
+    SccViolation "scc-violation" Input "OpenShift's `restricted-v2` would refuse a pod"
+    "Besides the ids that `removeFixedIds` takes away, it assigns the SELinux options, allows one seccomp profile, and holds a pod to much of `restricted`."
+    "take it out with the chart's values or `podTemplate`; if the pod's account may use another SCC, accept the control in `waivers`";
+
+    TokenKept "token-kept" Change "A pod keeps its account's token"
+    "`serviceAccountToken: auto` takes it only where the input shows that nothing has a use for it."
+    "nothing needs doing; to take it all the same, set `automountServiceAccountToken: false` with `podTemplate`";
 
     PodSecurityViolation "pod-security-violation" Input "A pod doesn't meet its Pod Security level"
     "A namespace that enforces the level takes the workload and then refuses its pods. caulk never takes away what a chart asks for. It is an error with `enforce: true`, or where a Namespace in the input enforces the level."
@@ -294,7 +311,7 @@ catalog! {
     "It also tolerates a cordoned node, so a pod that a drain evicts can land on the same node again."
     "name the taint's key, unless the pod must run on every node";
 
-    ResourcesClamped "resources-clamped" Change "A default limit was raised to the request"
+    ResourcesClamped "resources-clamped" Change "A limit was raised to the request"
     "The API server refuses a limit below its request."
     "give this container a limit of its own";
 
@@ -323,7 +340,7 @@ catalog! {
     "prefer the chart's own value for replicas, or accept this with `ignore`";
 
     ReplicasSkipped "replicas-skipped" Input "A replica count wasn't set"
-    "The kind has none, or an autoscaler owns it and every upgrade would undo its work."
+    "The kind has none, or an autoscaler owns it and every upgrade would undo its work. A minimum for all workloads also leaves out what can't safely run twice."
     "patch the autoscaler's minimum, or narrow the target";
 
     JobImmutable "job-immutable" Change "A Job's pod template was changed"
@@ -344,7 +361,7 @@ catalog! {
 
     SingleReplica "single-replica" Input "A workload with one replica gets no budget"
     "A budget can't keep a single pod available through a drain. It can only block the drain."
-    "high availability needs two pods: set `replicas: 2` in a rule with a `target`, or use the chart's value";
+    "high availability needs two pods: set `replicas: {min: 2}`, or use the chart's value";
 
     BudgetSkipped "budget-skipped" Input "A workload gets no budget"
     "A pod under two budgets can't be evicted at all, and a budget that takes in another workload's pods counts wrongly."

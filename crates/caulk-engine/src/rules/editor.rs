@@ -7,12 +7,12 @@ use caulk_yaml::{Path, Text, Value, words};
 use foldhash::HashSet;
 use smol_str::ToSmolStr;
 
-use super::key::{Declaration, Effect, Key};
+use super::key::{Effect, Key};
 use super::layering::Resolved;
 use super::take_back;
 use super::waiver::Waivers;
 use crate::release::Release;
-use crate::report::{About, Basis, Cause, Finding, Id, Report};
+use crate::report::{About, Basis, Cause, Finding, Id, Report, Severity};
 use crate::surroundings::Surroundings;
 
 /// Whether the defaults of each key are held against the rest of the pod, and left out where they conflict.
@@ -38,6 +38,8 @@ pub struct Editor<'p, 'r> {
     /// The key at work, and the rules that set it.
     id: &'static str,
     rules: Text,
+    /// For an enforced key without controls, of which nothing can tell later what the result lacks.
+    must_not_leave_out: bool,
     /// The names of the containers that were added, each with the key that did it.
     added_containers: Vec<(&'static str, Value)>,
     reserved_volume_names: Vec<Text>,
@@ -61,6 +63,7 @@ impl<'p, 'r> Editor<'p, 'r> {
             report,
             id: "",
             rules: Text::default(),
+            must_not_leave_out: false,
             added_containers,
             reserved_volume_names: Vec::new(),
         }
@@ -68,14 +71,15 @@ impl<'p, 'r> Editor<'p, 'r> {
 
     /// Whether the key has work to do here. If so, what follows is recorded as its doing.
     fn begin<K: Key>(&mut self, resolved: &Resolved<'_, K>) -> bool {
-        let Declaration { reach, needs_whole_release, .. } = K::DECLARATION;
         if resolved.sources().next().is_none()
-            || reach.needs_a_pod() && self.workload.borrows_template()
-            || needs_whole_release && !self.surroundings.release.situation.is_whole_release
+            || self.waivers.cancel(K::DECLARATION)
+            || !K::DECLARATION.applies_to(&self.workload, self.surroundings)
         {
             return false;
         }
         self.id = resolved.key.id;
+        self.must_not_leave_out =
+            K::DECLARATION.controls.is_empty() && resolved.sources().any(|(scope, _)| scope.enforce);
         if self.report.lists_changes() {
             self.rules = resolved.label();
         }
@@ -200,7 +204,10 @@ impl<'p, 'r> Editor<'p, 'r> {
             || self.surroundings.release.original_of(&self.workload).is_some_and(|given| has_it(&given))
     }
 
-    pub fn tell(&mut self, path: Path, finding: Finding) {
+    pub fn tell(&mut self, path: Path, mut finding: Finding) {
+        if self.must_not_leave_out && Id::LEFT_OUT.contains(&finding.id) {
+            (finding.severity, finding.is_routine) = (Severity::Error, false);
+        }
         self.report.add(finding.about(self.workload.id, &self.workload.value, path));
     }
 
@@ -252,6 +259,7 @@ impl<'p, 'r> Editor<'p, 'r> {
         let is_taken = |path: &Path| places.contains(path) || path.ancestors().any(|outer| places.contains(&outer));
         let is_there = |finding: &Finding| finding.subject.as_ref().is_some_and(|subject| is_taken(&subject.path));
         self.report.findings.retain(|finding| finding.id.about() == About::Input || !is_there(finding));
+
         for (path, why) in taken {
             let shown = self.workload.kind.layout.map_or_else(|| path.clone(), |layout| layout.real_path(&path));
             self.tell(path, Finding::warning(Id::DefaultSkipped, format!("`{shown}` isn't filled: {why}")));

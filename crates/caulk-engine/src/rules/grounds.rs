@@ -27,7 +27,7 @@ pub enum Ground {
 pub struct AllGrounds {
     /// By the id of the object.
     pub places: BTreeMap<usize, Vec<(Ground, Path)>>,
-    /// The kinds of which a new object would matter, each with the fields of its `spec` that do.
+    /// The kinds of which a new object would matter, each with pointers to the fields that do.
     pub kinds: BTreeMap<&'static str, &'static [&'static str]>,
     /// The objects whose data went into a checksum, each with the id of the workload and the rules that asked for it.
     pub digested: Vec<(Name, usize, Text)>,
@@ -90,8 +90,12 @@ impl<'a> Grounds<'a> {
     }
 
     pub fn autoscalers(&mut self) {
-        self.all.kinds.insert("HorizontalPodAutoscaler", &["scaleTargetRef", "minReplicas", "maxReplicas"]);
-        self.all.kinds.insert("ScaledObject", &["scaleTargetRef", "minReplicaCount", "maxReplicaCount"]);
+        self.all
+            .kinds
+            .insert("HorizontalPodAutoscaler", &["/spec/scaleTargetRef", "/spec/minReplicas", "/spec/maxReplicas"]);
+        self.all
+            .kinds
+            .insert("ScaledObject", &["/spec/scaleTargetRef", "/spec/minReplicaCount", "/spec/maxReplicaCount"]);
     }
 
     /// Each field that `fragment` has under `path`, and that the chart has already. The rest is a change, and guarded so.

@@ -4,11 +4,12 @@ use caulk_k8s::{Container, Workload};
 use caulk_yaml::{Path, Value};
 
 use super::editor::{Editor, ObjectEditor};
+use super::enforcement::Lack;
 use super::generator::Generated;
 use super::grounds::{Ground, Grounds};
 use super::layering::Resolved;
 use super::switch::Setting;
-use super::waiver::Waivers;
+use super::waiver::{Control, Waivers};
 use crate::report::{Id, Report};
 use crate::surroundings::Surroundings;
 
@@ -23,6 +24,8 @@ pub struct Declaration {
     pub needs_whole_release: bool,
     /// The findings that say that a workload didn't get what the key asks, beside those that any key may cause.
     pub shortfalls: &'static [Id],
+    /// What a waiver calls each thing that a workload may [lack](Key::lacks).
+    pub controls: &'static [Control],
 }
 
 /// A place where a locked key wrote one value, and the output has another.
@@ -76,7 +79,18 @@ impl Reach {
 impl Declaration {
     pub const fn new(effect: Effect, reach: Reach) -> Self {
         let needs_whole_release = matches!(effect, Effect::MakesObjects);
-        Self { effect, reach, needs_target: false, needs_whole_release, shortfalls: &[] }
+        Self { effect, reach, needs_target: false, needs_whole_release, shortfalls: &[], controls: &[] }
+    }
+
+    #[must_use]
+    pub const fn with_controls(self, controls: &'static [Control]) -> Self {
+        Self { controls, ..self }
+    }
+
+    /// Whether the key can do anything for the workload, where caulk runs now.
+    pub fn applies_to(self, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> bool {
+        !(self.reach.needs_a_pod() && workload.borrows_template())
+            && (!self.needs_whole_release || surroundings.release.situation.is_whole_release)
     }
 
     #[must_use]
@@ -120,6 +134,16 @@ pub trait Key: Setting {
 
     /// Judges one workload. Called for every workload, also where no rule has the key.
     fn judge(_: &Resolved<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>, _: &mut Report) {}
+
+    /// What a workload doesn't have of what the key asks, for `enforce` and for waivers.
+    fn lacks(_: &Resolved<'_, Self>, _: &Workload<'_>, _: &Waivers<'_>, _: &Surroundings<'_>) -> Vec<Lack> {
+        Vec::new()
+    }
+
+    /// Whether some of those are warnings where nothing is enforced.
+    fn warns(&self) -> bool {
+        false
+    }
 
     /// Notes what the result rests on, besides what the key changes. Called for each workload that the key asks something of.
     fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {

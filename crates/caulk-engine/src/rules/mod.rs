@@ -2,6 +2,7 @@
 
 mod budget;
 mod editor;
+mod enforcement;
 mod extra_args;
 mod generator;
 mod grounds;
@@ -23,6 +24,7 @@ mod spread;
 mod strategy;
 mod switch;
 mod take_back;
+mod token;
 mod tolerations;
 mod tried_with;
 mod waiver;
@@ -34,6 +36,7 @@ use caulk_k8s::{Version, Workload};
 use caulk_yaml::{Path, Value};
 use editor::{Editor, ObjectEditor};
 pub use editor::{Fills, Mended};
+use enforcement::{Enforced, Lack};
 pub use generator::{Destination, Generated};
 pub use grounds::{AllGrounds, Ground, Grounds};
 pub use intent::Intent;
@@ -47,7 +50,7 @@ pub use scope::{FileNumber, Scope};
 use serde::Deserialize;
 use switch::Switch;
 pub use tried_with::{SCRATCH_PREFIX, TriedWith};
-pub use waiver::{Waiver, Waivers};
+pub use waiver::{Control, Waiver, Waivers};
 
 use crate::release::Release;
 use crate::report::{Id, Report};
@@ -108,6 +111,8 @@ pub trait AnyKey<'p> {
     fn choose_containers(&self, editor: &mut Editor<'_, '_>);
     fn mend(&self, editor: &mut Editor<'_, '_>);
     fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report);
+    fn lacks(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>) -> Vec<Lack>;
+    fn warns(&self) -> bool;
     fn grounds(&self, grounds: &mut Grounds<'_>);
     fn is_stricter(&self, departure: &Departure<'_>) -> bool;
     fn relaxations(&self, containers: &[&str]) -> Vec<(&'p Scope, Relaxation)>;
@@ -134,6 +139,13 @@ impl<'p, K: Key> AnyKey<'p> for Resolved<'p, K> {
     }
     fn judge(&self, plan: &Plan<'_>, surroundings: &Surroundings<'_>, report: &mut Report) {
         K::judge(self, &plan.workload, &plan.waivers, surroundings, report);
+    }
+    fn lacks(&self, Plan { workload, waivers, .. }: &Plan<'_>, surroundings: &Surroundings<'_>) -> Vec<Lack> {
+        let applies = K::DECLARATION.applies_to(workload, surroundings);
+        if applies { K::lacks(self, workload, waivers, surroundings) } else { Vec::new() }
+    }
+    fn warns(&self) -> bool {
+        self.get().is_some_and(Key::warns)
     }
     fn grounds(&self, grounds: &mut Grounds<'_>) {
         if AnyKey::declaration(self).is_some() {
@@ -167,7 +179,8 @@ macro_rules! keys {
         }
 
         impl Keys {
-            pub const NAMES: &[&str] = &[$($name),*];
+                        pub const NAMES: &[&str] = &[$($name),*];
+            const DECLARATIONS: &[Declaration] = &[$(<$key>::DECLARATION),*];
 
             pub fn check(&self) -> Result<(), Invalid> {
                 $(self.$field.as_ref().map_or(Ok(()), Switch::check).at($name)?;)*
@@ -187,17 +200,22 @@ macro_rules! keys {
         /// The rules that apply to an object, in order, and each key as they leave it.
         pub struct Settings<'p> {
             pub rules: Vec<&'p Rule>,
+                        enforced: Option<Box<Enforced<'p>>>,
             $($field: Resolved<'p, $key>,)*
         }
 
         impl<'p> Settings<'p> {
-            pub fn resolve(rules: Vec<&'p Rule>, version: Version) -> Self {
+                        pub fn resolve(rules: Vec<&'p Rule>, version: Version) -> Self {
+                Self { enforced: Enforced::among(&rules, version), ..Self::layered(rules, version) }
+            }
+
+            fn layered(rules: Vec<&'p Rule>, version: Version) -> Self {
                 $(let $field = {
                     static ID: LazyLock<String> = LazyLock::new(|| kebab_case($name));
                     let words = rules.iter().map(|rule| (&rule.scope, rule.keys.$field.as_ref()));
                     Resolved::new(KeyName { name: $name, id: &ID }, <$key>::DECLARATION.reach == Reach::Containers, words, version)
                 };)*
-                Self { rules, $($field),* }
+                Self { rules, enforced: None, $($field),* }
             }
 
             /// In the order in which they apply.
@@ -218,7 +236,7 @@ macro_rules! keys {
             let top_level = || plans.iter().filter(|plan| surroundings.release.is_top_level(&plan.workload));
             let mut generated = Vec::new();
             $(if all.iter().any(|rule| rule.keys.$field.is_some()) {
-                let plans = top_level().filter(|plan| !(<$key>::DECLARATION.reach.needs_a_pod() && plan.workload.borrows_template()));
+                let plans = top_level().filter(|plan| <$key>::DECLARATION.applies_to(&plan.workload, surroundings) && !plan.waivers.cancel(<$key>::DECLARATION));
                 let plans: Vec<_> = plans.map(|plan| (&plan.workload, &plan.settings.$field)).collect();
                 generated.extend(<$key>::generate(&plans, &general.$field, surroundings, report));
             })*
@@ -238,13 +256,13 @@ keys! {
     "strategy" => strategy: strategy::Strategy,
     /// Overrides any part of the pod template. `null` deletes, and the name `"*"` means each container.
     "podTemplate" => pod_template: pod_fragment::PodTemplate,
-    /// Sets the replica count, unless an autoscaler owns it. Needs a `target`.
+    /// Sets the replica count, which needs a `target`, or raises it to `min`. An autoscaler's stays.
     "replicas" => replicas: replicas::Replicas,
     /// Fills any part of the pod template that the chart leaves out. The name `"*"` means each container.
     "podDefaults" => pod_defaults: pod_fragment::PodDefaults,
     /// Arguments to append, unless the container's own end in them already.
     "extraArgs" => extra_args: extra_args::ExtraArgs,
-    /// Fills absent requests and limits.
+        /// Fills absent requests and limits, and raises requests to `min`.
     "resources" => resources: resources::Resources,
     /// Fills absent probes. `true` means `{readiness: auto}`.
     "probes" => probes: probes::Probes,
@@ -252,6 +270,8 @@ keys! {
     "tolerations" => tolerations: tolerations::Tolerations,
     /// Constraints to append, each unless the chart has one for its topology key.
     "topologySpreadConstraints" => spread: spread::Spread,
+        /// With `auto`, turns the token off for a pod that has no use for it.
+    "serviceAccountToken" => token: token::ServiceAccountToken,
     /// Fills what a Pod Security level needs. `true` means `{level: restricted}`.
     "podSecurity" => pod_security: pod_security::PodSecurity,
     /// With `true`, restarts the pods when the data of a ConfigMap or Secret in the input that they use changes.
@@ -267,6 +287,13 @@ keys! {
 }
 
 impl Keys {
+    /// A level is enforced by its own field, which a later rule may turn off.
+    pub fn enforce_the_level(&mut self) {
+        if let Some(Switch::Set(settings)) = &mut self.pod_security {
+            settings.enforce.get_or_insert(true);
+        }
+    }
+
     /// Whether a user of these wants to know what is wrong with the budgets of the input.
     pub fn bear_on_budgets(&self) -> bool {
         self.replicas.is_some() || self.budget.is_some()
@@ -322,7 +349,10 @@ impl<'p> Plan<'p> {
 
     /// Reports where the workload falls short of what the keys ask.
     pub fn judge(&self, surroundings: &Surroundings<'_>, report: &mut Report) {
-        self.settings.keys().iter().for_each(|key| key.judge(self, surroundings, report));
+        if !self.workload.borrows_template() {
+            self.settings.keys().iter().for_each(|key| key.judge(self, surroundings, report));
+        }
+        self.enforce(surroundings, report);
     }
 
     pub fn container_names(&self) -> Vec<&str> {

@@ -31,6 +31,9 @@ pub struct Scope {
     /// With `true`, no later file may switch off, skip or lower what this rule sets, or ignore its findings.
     #[serde(default)]
     pub locked: bool,
+    /// With `true`, what this rule asks must hold in the output, or the run fails.
+    #[serde(default)]
+    pub enforce: bool,
     #[serde(skip)]
     pub number: EntryNumber,
     #[serde(skip)]
@@ -48,15 +51,15 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub const NAMES: &[&str] = &["name", "target", "exclude", "containers", "optional", "skip", "locked"];
+    pub const NAMES: &[&str] = &["name", "target", "exclude", "containers", "optional", "skip", "locked", "enforce"];
 
     pub fn place(&self, key: &str) -> Option<&Location> {
         self.places.iter().find(|(name, _)| name == key).map(|(_, place)| place)
     }
 
-    /// Whether the rule has this field of a key. `true` stands for all of them.
+    /// Whether the rule has this field of a key. `true` or a number stands for all of them.
     pub fn writes(&self, key: &str, field: &str) -> bool {
-        self.written[key].is_true() || self.written[key][field].is_set()
+        self.written[key].is_true() || self.written[key].as_int().is_some() || self.written[key][field].is_set()
     }
 
     pub fn place_of(&self, key: &str) -> Option<Location> {

@@ -8,11 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::enforcement::Lack;
 use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
+use super::waiver::{Control, Waivers};
 use crate::report::{Finding, Id};
+use crate::surroundings::Surroundings;
 
 const FIELD: &str = "topologySpreadConstraints";
 /// The first version that has `matchLabelKeys` without a feature gate.
@@ -64,8 +67,9 @@ fn with_fields_of(base: &Value, top: &Value) -> Value {
 }
 
 impl Key for Spread {
-    const DECLARATION: Declaration =
-        Declaration::new(Effect::Fills, Reach::Pod).falling_short_with(&[Id::SpreadSkipped]);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Pod)
+        .falling_short_with(&[Id::SpreadSkipped])
+        .with_controls(&[Control(FIELD)]);
 
     fn is_stricter(&self, &Departure { path, wanted, found, workload, surroundings }: &Departure<'_>) -> bool {
         // A later file may relabel the pods.
@@ -91,26 +95,52 @@ impl Key for Spread {
             if editor.snapshot().spec()[FIELD].items().iter().any(|held| held["topologyKey"] == *key) {
                 continue;
             }
-            if selector.is_empty() && constraint["labelSelector"].is_null() {
-                editor
-                    .tell(path.clone(), Finding::note(Id::SpreadSkipped, "its pods have no labels to spread them by"));
-                continue;
-            }
-            if let Some(claim) = editor.surroundings.single_node_claim_of(&workload) {
-                let message =
-                    format!("it isn't spread, as its pods share the claim `{claim}`, which attaches to one node");
-                let help = "give each pod a claim of its own, or use a ReadWriteMany one";
-                return editor.tell(path, Finding::warning(Id::SpreadSkipped, message).help(help));
+            if let Some(obstacle) = obstacle(constraint, &workload, editor.surroundings) {
+                editor.tell(path.clone(), obstacle);
+                if selector.is_empty() { continue } else { return }
             }
             let complete = completed(constraint, &workload, &selector, editor.surroundings.version());
             editor.append(&path, [complete], format_args!("the chart doesn't spread by {}", key.str()));
         }
     }
 
+    /// Only for pods that have replicas to spread. An anti-affinity by the same key serves too.
+    fn lacks(
+        resolved: &Resolved<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        surroundings: &Surroundings<'_>,
+    ) -> Vec<Lack> {
+        let terms =
+            workload.spec()["affinity"]["podAntiAffinity"].entries().iter().flat_map(|(_, terms)| terms.items());
+        let held = terms.map(|term| term["podAffinityTerm"].or(term)).chain(workload.spec()[FIELD].items());
+        let lack = |constraint: &Value| {
+            let key = constraint["topologyKey"].str();
+            let lack =
+                Lack::new(Control(FIELD), workload.spec_path(&[FIELD]), format!("its pods aren't spread by {key}"));
+            let why = || obstacle(constraint, workload, surroundings).map(|finding| finding.message);
+            held.clone().all(|it| it["topologyKey"].str() != key).then(|| lack.of_item(key).because(why()))
+        };
+        let wanted = resolved.get().filter(|_| workload.kind.class == Class::Replicated);
+        wanted.into_iter().flat_map(|wanted| &wanted.0).filter_map(lack).collect()
+    }
+
     fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
         grounds.pod(&["topologySpreadConstraints", "volumes"]);
         grounds.spec(&["selector"]);
     }
+}
+
+fn obstacle(constraint: &Value, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option<Finding> {
+    if constraint["labelSelector"].is_null() && workload.selector().is_empty() {
+        return Some(Finding::note(Id::SpreadSkipped, "its pods have no labels to spread them by"));
+    }
+    let claim = surroundings.single_node_claim_of(workload)?;
+    let message = format!("it isn't spread, as its pods share the claim `{claim}`, which attaches to one node");
+    Some(
+        Finding::warning(Id::SpreadSkipped, message)
+            .help("give each pod a claim of its own, or use a ReadWriteMany one"),
+    )
 }
 
 fn completed(constraint: &Value, workload: &Workload<'_>, own: &Selector, version: Version) -> Value {

@@ -1,18 +1,23 @@
 //! `tolerations`: appends to `spec.tolerations` what the pod doesn't tolerate yet.
 
 use caulk_k8s::decode::{Invalid, Within};
-use caulk_k8s::{decode, toleration};
+use caulk_k8s::{Workload, decode, toleration};
 use caulk_yaml::Value;
 use k8s_openapi::api::core::v1::Toleration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::enforcement::Lack;
 use super::grounds::Grounds;
 use super::key::{Declaration, Effect, Key, Reach};
 use super::layering::Resolved;
 use super::switch::Setting;
+use super::waiver::{Control, Waivers};
 use crate::report::{Finding, Id};
+use crate::surroundings::Surroundings;
+
+const CONTROL: Control = Control("tolerations");
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -33,7 +38,7 @@ impl Setting for Tolerations {
 }
 
 impl Key for Tolerations {
-    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Pod);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Pod).with_controls(&[CONTROL]);
 
     fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let Some(wanted) = resolved.get() else { return };
@@ -51,6 +56,21 @@ impl Key for Tolerations {
                 Finding::note(Id::CatchAllToleration, "the new catch-all toleration also tolerates a cordoned node"),
             );
         }
+    }
+
+    fn lacks(
+        resolved: &Resolved<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        _: &Surroundings<'_>,
+    ) -> Vec<Lack> {
+        let held = workload.spec()["tolerations"].items();
+        let is_lacking = |wanted: &&Value| !held.iter().any(|held| toleration::covers(held, wanted));
+        let lack = |wanted: &Value| {
+            let what = format!("it lacks the toleration {}", caulk_yaml::inline(wanted));
+            Lack::new(CONTROL, workload.spec_path(&["tolerations"]), what).of_item(wanted.to_string())
+        };
+        resolved.get().into_iter().flat_map(|wanted| &wanted.0).filter(is_lacking).map(lack).collect()
     }
 
     fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {

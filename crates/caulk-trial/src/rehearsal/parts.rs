@@ -54,7 +54,8 @@ impl Part {
             Answer::Earlier(_) => None,
             Answer::Found(Verdict::Proven(proposal)) => {
                 let has_probes = !proposal.found.probes.is_empty() && is_unready(&observation);
-                if !has_probes && !proposal.found.containers.iter().any(|own| own.is_hardened()) {
+                let has_no_token = self.subject.loses_token && !proposal.found.keeps_token;
+                if !has_probes && !has_no_token && !proposal.found.containers.iter().any(|own| own.is_hardened()) {
                     return false;
                 }
                 self.history.attempts.extend(

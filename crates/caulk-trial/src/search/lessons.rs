@@ -19,7 +19,8 @@ pub struct History {
 impl History {
     /// The failure that a rehearsal would have with these settings.
     pub fn rules_out(&self, settings: &Settings) -> Option<Observation> {
-        let lessons = self.refused.iter().filter(|lesson| suspect_probe(lesson).is_none());
+        let may_apply = |lesson: &&(Settings, Observation)| lesson.0.keeps_token || !settings.keeps_token;
+        let lessons = self.refused.iter().filter(|lesson| suspect_probe(lesson).is_none()).filter(may_apply);
         lessons.enumerate().find_map(|(number, (refused, observation))| {
             let failure = observation.failure.as_ref()?;
             if number < MOST_CLUES && observation.logs.iter().flatten().any(|line| clues::is_denial(line)) {
@@ -32,6 +33,12 @@ impl History {
             let is_as_tight = suspects.any(|(_, (refused, own))| refused.is_hardened() && is_as_tight(own, refused));
             is_as_tight.then(|| Observation::failing(PodFailure { cause: Cause::Final, ..failure.clone() }))
         })
+    }
+
+    /// Whether a rehearsal has failed with no denial in any log, so that a lost token is the first suspect.
+    pub fn is_about_the_token(&self) -> bool {
+        let mut lessons = self.refused.iter().filter(|lesson| suspect_probe(lesson).is_none());
+        lessons.any(|(_, observation)| !observation.logs.iter().flatten().any(|line| clues::is_denial(line)))
     }
 
     /// The containers whose found probes may be all that kept the last rehearsals from passing.

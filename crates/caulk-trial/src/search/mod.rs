@@ -172,6 +172,7 @@ pub fn search(subject: &Subject, lab: &mut impl Lab, history: &History) -> Resul
         refuted: refuted.iter().map(|(at, _)| *at).collect(),
         probes,
         fs_group: None,
+        keeps_token: subject.loses_token && history.is_about_the_token(),
     };
     let proof = Proof {
         settings,
@@ -214,6 +215,13 @@ impl<L: Lab> Search<'_, L> {
         }
         if self.attempt(&hope)?.failure.is_none() {
             return Ok(self.proven());
+        }
+        // No manifest shows every use of a token.
+        if self.subject.loses_token && self.attempt(&self.proof.settings.clone())?.failure.is_some() {
+            self.proof.settings.keeps_token = true;
+            if self.attempt(&Settings { keeps_token: true, ..hope })?.failure.is_none() {
+                return Ok(self.proven());
+            }
         }
 
         for &at in &open {

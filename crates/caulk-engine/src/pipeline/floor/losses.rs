@@ -254,8 +254,14 @@ impl<'a> Search<'_, 'a> {
         let loss = |container: Container<'_>| {
             let found = container.value["image"].clone();
             let tag = found.str().split('@').next()?;
-            let digest = self.floor.images.pin(&self.output.release().images.filed_name(tag)?.to_string())?;
-            let wanted = Some(images::pinned(tag, digest)).filter(|pinned| pinned != found.str())?.into();
+            let wanted = match self.floor.images.pin(&self.output.release().images.filed_name(tag)?.to_string()) {
+                Some(digest) => Some(images::pinned(tag, digest)).filter(|pinned| pinned != found.str())?.into(),
+                // Such an image is neither pinned nor missed in the lock.
+                None if container.value["imagePullPolicy"].str() == "Never" && tag == found.str() => {
+                    format!("{tag}@…").into()
+                }
+                None => return None,
+            };
             let trail = vec![container.name().into(), "image".into()];
             let difference = Difference { path: container.path(&["image"]), trail: trail.clone(), wanted, found };
             Some(Loss { object: workload.id, key: "pinDigests", trail, what: What::Differs(difference) })
@@ -267,8 +273,7 @@ impl<'a> Search<'_, 'a> {
     fn violations(&self, alone: &Run<'_>, again: &Run<'_>, mended: &Release<'_>) -> Vec<Loss<'a>> {
         let judged = |run: &Run<'_>, release: &Release<'_>, is_wanted: &dyn Fn(usize) -> bool| {
             let (surroundings, mut report) = (Surroundings::new(release), Report::default());
-            let plans =
-                run.plans.iter().filter(|plan| is_wanted(plan.workload.id) && !plan.workload.borrows_template());
+            let plans = run.plans.iter().filter(|plan| is_wanted(plan.workload.id));
             report.gather(plans.collect(), |plan, report| {
                 let workload = plan.workload.in_object(&release.objects[plan.workload.id].value);
                 Plan { workload, ..plan.clone() }.judge(&surroundings, report);

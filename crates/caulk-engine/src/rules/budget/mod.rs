@@ -9,26 +9,27 @@ use caulk_yaml::{Path, Text, Value, map, words};
 use foldhash::HashSet;
 pub use settings::PodDisruptionBudget;
 
+use super::enforcement::Lack;
 use super::generator::{Draft, Generated, Generator};
 use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
+use super::waiver::{Control, Waivers};
 use crate::checks::budgets::Allowance;
 use crate::checks::{budgets, program};
 use crate::release::Origin;
 use crate::report::{Cause, Finding, Id, Report};
 use crate::surroundings::{Budget, Coverage, Surroundings, budget_of_each};
 
+const CONTROL: Control = Control("podDisruptionBudget");
 const POLICY_V1: Version = Version(21);
 /// The first version that has `unhealthyPodEvictionPolicy` without a feature gate.
 const EVICTION_POLICY: Version = Version(27);
 
 impl Key for PodDisruptionBudget {
-    const DECLARATION: Declaration = Declaration::new(Effect::MakesObjects, Reach::Workload).falling_short_with(&[
-        Id::BudgetSkipped,
-        Id::BudgetWouldBlock,
-        Id::SingleReplica,
-    ]);
+    const DECLARATION: Declaration = Declaration::new(Effect::MakesObjects, Reach::Workload)
+        .falling_short_with(&[Id::BudgetSkipped, Id::BudgetWouldBlock, Id::SingleReplica])
+        .with_controls(&[CONTROL]);
 
     /// Budgets are compared by the evictions that they allow, which must be some.
     fn is_stricter(&self, &Departure { path, wanted, found, workload, surroundings }: &Departure<'_>) -> bool {
@@ -72,8 +73,28 @@ impl Key for PodDisruptionBudget {
         generator.finish(general.key.id)
     }
 
+    fn lacks(
+        resolved: &Resolved<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        surroundings: &Surroundings<'_>,
+    ) -> Vec<Lack> {
+        let needs_one = || {
+            takes_a_budget(workload)
+                && surroundings.release.is_top_level(workload)
+                && !surroundings.budget_ids().contains_key(&workload.id)
+        };
+        let why = match resolved.get().filter(|_| needs_one()).map(|it| it.safe_selector(workload, surroundings)) {
+            // It has no pods.
+            None | Some(Err(None)) => return Vec::new(),
+            Some(decision) => decision.err().flatten().map(|finding| finding.message),
+        };
+        let path = workload.kind.replicas.clone().unwrap_or_default();
+        vec![Lack::new(CONTROL, path, "no budget covers its pods".into()).because(why)]
+    }
+
     fn grounds(_: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
-        grounds.all.kinds.insert(resource::BUDGET, &["selector"]);
+        grounds.all.kinds.insert(resource::BUDGET, &["/spec/selector"]);
         if !grounds.workload.runs_to_completion() {
             grounds.scale();
         }
@@ -210,9 +231,7 @@ impl PodDisruptionBudget {
         let decision = match held {
             Some(budget) if budget.is_existing() => Err(Some(covered_in_the_cluster(budget, workload, surroundings))),
             Some(budget) => Err(guessed_coverage(budget.value, workload, surroundings)),
-            None => check_counts(self.allowance(), workload, surroundings)
-                .and_then(|()| check_claims(workload, surroundings))
-                .and_then(|()| selector(workload, surroundings)),
+            None => self.safe_selector(workload, surroundings),
         };
         match decision {
             Ok(selector) => {
@@ -225,6 +244,12 @@ impl PodDisruptionBudget {
                 None
             }
         }
+    }
+
+    fn safe_selector(&self, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Result<Selector, Refusal> {
+        check_counts(self.allowance(), workload, surroundings)?;
+        check_claims(workload, surroundings)?;
+        selector(workload, surroundings)
     }
 
     fn draft(&self, workload: &Workload<'_>, selector: &Selector, version: Version) -> Draft {

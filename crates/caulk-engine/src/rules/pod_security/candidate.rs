@@ -11,7 +11,7 @@ use crate::checks::program;
 use crate::lock::RunsAs;
 use crate::report::Basis;
 use crate::rules::layering::Resolved;
-use crate::rules::waiver::Waivers;
+use crate::rules::waiver::{self, Waivers};
 use crate::surroundings::{ImageOf, LockedImage, Surroundings};
 use crate::targeting;
 
@@ -74,7 +74,7 @@ impl<'a> Candidate<'a> {
         self.image.in_lock()
     }
 
-    pub fn is_waived(&self, control: Control) -> bool {
+    pub fn is_waived(&self, control: impl Into<waiver::Control>) -> bool {
         self.waivers.accept(control, self.container)
     }
 

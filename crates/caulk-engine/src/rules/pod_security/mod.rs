@@ -6,6 +6,7 @@ mod inherited;
 mod level;
 mod low_ports;
 mod namespaces;
+mod openshift;
 mod settings;
 mod start;
 mod user;
@@ -16,6 +17,7 @@ use caulk_k8s::{Container, Workload};
 pub use settings::PodSecurity;
 
 use super::editor::Editor;
+use super::enforcement::Lack;
 use super::generator::Generated;
 use super::grounds::Grounds;
 use super::key::{Declaration, Departure, Effect, Key, Reach};
@@ -25,11 +27,9 @@ use crate::report::{Id, Report};
 use crate::surroundings::{ImageOf, Surroundings};
 
 impl Key for PodSecurity {
-    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers).falling_short_with(&[
-        Id::PodSecurityViolation,
-        Id::FileCapability,
-        Id::CapabilitiesKept,
-    ]);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers)
+        .falling_short_with(&[Id::PodSecurityViolation, Id::FileCapability, Id::CapabilitiesKept, Id::SccViolation])
+        .with_controls(&[writable::CONTROL]);
 
     fn mend(resolved: &Resolved<'_, Self>, editor: &mut Editor<'_, '_>) {
         let (waivers, surroundings) = (editor.waivers, editor.surroundings);
@@ -91,6 +91,22 @@ impl Key for PodSecurity {
         if surroundings.release.images.lock.is_some() {
             start::judge(&candidate::all(workload, resolved, waivers, surroundings), report);
         }
+    }
+
+    /// The level is for `judge`.
+    fn lacks(
+        resolved: &Resolved<'_, Self>,
+        workload: &Workload<'_>,
+        waivers: &Waivers<'_>,
+        surroundings: &Surroundings<'_>,
+    ) -> Vec<Lack> {
+        let mut lacks = writable::lacks(resolved, workload, waivers);
+        lacks.extend(openshift::refusals(resolved, workload, surroundings.version()));
+        lacks
+    }
+
+    fn warns(&self) -> bool {
+        self.removes_fixed_ids()
     }
 
     fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {

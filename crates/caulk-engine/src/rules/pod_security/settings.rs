@@ -19,7 +19,7 @@ pub struct PodSecurity {
     #[schemars(with = "Option<String>")]
     version: Value,
     /// Makes a pod that can't reach the level an error.
-    enforce: Option<bool>,
+    pub enforce: Option<bool>,
     /// The UID for containers whose manifest names none, and whose image isn't known to have a user other than root.
     pub run_as_user: Option<u32>,
     /// For images that no lock describes. `true` bets that they work without root and capabilities, and `false` adds

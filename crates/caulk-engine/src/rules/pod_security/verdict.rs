@@ -79,7 +79,7 @@ pub fn judge(
     for violation in violations(standard).iter().filter(|violation| !refused.contains(&violation.path)) {
         let finding = finding(severity, standard, "", violation);
         match waivers.accepting(violation, workload) {
-            Some(waiver) => report.exempt(waiver.exemption(workload, violation.control, finding)),
+            Some(waiver) => report.exempt(waiver.exemption(workload, violation.control.into(), finding)),
             None => report.add(finding),
         }
     }

@@ -1,13 +1,18 @@
 //! A read-only root filesystem, with an emptyDir for each path that must stay writable.
 
-use caulk_k8s::{Container, Workload, names, volume_type};
+use caulk_k8s::{Container, Role, Workload, names, volume_type};
 use caulk_yaml::{Value, map};
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, asks_for_privileges};
+use super::settings::PodSecurity;
 use crate::report::{Basis, Finding, Id};
 use crate::rules::editor::Editor;
+use crate::rules::enforcement::Lack;
+use crate::rules::layering::Resolved;
+use crate::rules::waiver::{Control, Waivers};
 
 const FIELD: &str = "readOnlyRootFilesystem";
+pub const CONTROL: Control = Control(FIELD);
 
 struct WritablePath<'a> {
     path: &'a str,
@@ -22,7 +27,7 @@ pub fn read_only_root(candidates: &[Candidate<'_>], workload: &Workload<'_>, edi
     for candidate in candidates.iter().filter(has_a_say).filter(|_| !workload.is_windows()) {
         let container = candidate.container;
         let own = &container.security()[FIELD];
-        if own.is_null() && candidate.settings.wants_read_only_root() {
+        if own.is_null() && candidate.settings.wants_read_only_root() && !candidate.is_waived(CONTROL) {
             editor.set(&container.path(&["securityContext", FIELD]), true, "the policy asks for a read-only root");
         } else if !own.is_true() {
             continue;
@@ -43,6 +48,22 @@ pub fn read_only_root(candidates: &[Candidate<'_>], workload: &Workload<'_>, edi
         let message = "its writable paths are emptyDir volumes, which make `kubectl drain` ask for a flag";
         editor.tell(workload.spec_path(&["volumes"]), Finding::note(Id::EmptyDirDrain, message));
     }
+}
+
+pub fn lacks(resolved: &Resolved<'_, PodSecurity>, workload: &Workload<'_>, waivers: &Waivers<'_>) -> Vec<Lack> {
+    let is_asked =
+        |it: &Container<'_>| resolved.for_container(it.name()).is_some_and(PodSecurity::wants_read_only_root);
+    let lack = |container: Container<'_>| {
+        let why = match &container.security()[FIELD] {
+            own if own.is_true() || workload.is_windows() || container.role == Role::Ephemeral => return None,
+            own if own.is_set() => Some("it has `false` there, which only `podTemplate` replaces"),
+            _ => asks_for_privileges(container, workload, waivers)
+                .then_some("it asks for root or privileges, so caulk leaves it as it is"),
+        };
+        let what = format!("{container} has a writable root");
+        Some(Lack::new(CONTROL, container.path(&["securityContext", FIELD]), what).because(why))
+    };
+    workload.containers().filter(is_asked).filter_map(lack).collect()
 }
 
 /// An override of `volumes` takes away what an earlier run added, and leaves the mounts that it added for them.

@@ -34,6 +34,17 @@ pub enum NoProbe {
     Unproven(i64),
 }
 
+impl std::fmt::Display for NoProbe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Because(why) => f.write_str(why),
+            Self::Unproven(port) => {
+                write!(f, "there is no probe to copy, and nothing shows that it listens on port {port}")
+            }
+        }
+    }
+}
+
 impl<T: Into<Cow<'static, str>>> From<T> for NoProbe {
     fn from(why: T) -> Self {
         Self::Because(why.into())
@@ -48,6 +59,11 @@ pub struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
+    pub fn is_an_operators(&self) -> bool {
+        self.workload.kind.layout.is_some_and(|layout| layout.container == self.container.name())
+            || self.workload.is_partial() && self.container.value["image"].is_null()
+    }
+
     /// `liveness` is the liveness probe that the chart or the policy wrote out, or null.
     pub fn choose(&self, kind: ProbeKind, choice: &Choice, liveness: &Value) -> Result<(Value, Ground), NoProbe> {
         if self.workload.runs_to_completion() {
@@ -56,8 +72,7 @@ impl Chooser<'_> {
         if !self.container.is_long_lived() {
             return Err("it is an ordinary init container".into());
         }
-        let is_operators = self.workload.kind.layout.is_some_and(|layout| layout.container == self.container.name());
-        if is_operators || self.workload.is_partial() && self.container.value["image"].is_null() {
+        if self.is_an_operators() {
             return Err("its operator makes it, with probes that the manifest doesn't show".into());
         }
         let field = kind.field();

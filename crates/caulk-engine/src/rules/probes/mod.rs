@@ -5,7 +5,7 @@ mod doubt;
 mod port;
 mod settings;
 
-use caulk_k8s::Role;
+use caulk_k8s::{PROBE_HANDLERS, Role, Workload};
 use caulk_yaml::{Value, words};
 use choose::{Chooser, Ground};
 pub use doubt::{Room, room};
@@ -14,17 +14,21 @@ use settings::{Choice, ProbeKind};
 
 use self::choose::NoProbe;
 use super::editor::Editor;
+use super::enforcement::Lack;
 use super::grounds::{self, Grounds};
 use super::key::{Declaration, Departure, Effect, Key, Reach};
 use super::layering::Resolved;
+use super::waiver::{Control, Waivers};
 use crate::report::{Basis, Finding, Id};
+use crate::surroundings::Surroundings;
 
 const ABOUT_GUESSES: &str = "`caulk harden` finds a probe on a test cluster; to bet on a TCP check, add `guess: true` to \
                              `probes`, or `guess: false` to go without";
 
 impl Key for Probes {
-    const DECLARATION: Declaration =
-        Declaration::new(Effect::Fills, Reach::Containers).falling_short_with(&[Id::ProbeSkipped]);
+    const DECLARATION: Declaration = Declaration::new(Effect::Fills, Reach::Containers)
+        .falling_short_with(&[Id::ProbeSkipped])
+        .with_controls(&[Control("readinessProbe"), Control("livenessProbe"), Control("startupProbe")]);
 
     /// Where the rule leaves the check to caulk, any will do.
     fn is_stricter(&self, departure: &Departure<'_>) -> bool {
@@ -42,6 +46,32 @@ impl Key for Probes {
                 fill(&Chooser { settings, container, workload: &workload, surroundings }, editor);
             }
         }
+    }
+
+    fn lacks(
+        resolved: &Resolved<'_, Self>,
+        workload: &Workload<'_>,
+        _: &Waivers<'_>,
+        surroundings: &Surroundings<'_>,
+    ) -> Vec<Lack> {
+        let mut lacks = Vec::new();
+        for container in workload.containers().filter(|it| it.role == Role::Regular && !workload.runs_to_completion()) {
+            let Some(settings) = resolved.for_container(container.name()) else { continue };
+            let chooser = Chooser { settings, container, workload, surroundings };
+            for (kind, choice) in settings.wanted().filter(|_| !chooser.is_an_operators()) {
+                let (field, own) = (kind.field(), &container.value[kind.field()]);
+                if PROBE_HANDLERS.iter().any(|handler| own[handler].is_set()) {
+                    continue;
+                }
+                let why = match chooser.choose(kind, choice, &container.value[ProbeKind::Liveness.field()]) {
+                    _ if own.is_set() => Some("the chart's checks nothing".into()),
+                    chosen => chosen.err().map(|why| why.to_string()),
+                };
+                let what = format!("{container} has no {field}");
+                lacks.push(Lack::new(Control(field), container.path(&[field]), what).because(why));
+            }
+        }
+        lacks
     }
 
     fn grounds(resolved: &Resolved<'_, Self>, grounds: &mut Grounds<'_>) {
@@ -70,7 +100,7 @@ fn fill(chooser: &Chooser<'_>, editor: &mut Editor<'_, '_>) {
     let (mut guessed, mut skipped) = (Vec::new(), Vec::new());
     for (kind, choice) in chooser.settings.wanted() {
         let field = kind.field();
-        if container.value[field].is_set() {
+        if container.value[field].is_set() || editor.waivers.accept(Control(field), container) {
             continue;
         }
         let (probe, ground) = match chooser.choose(kind, choice, &liveness) {
@@ -104,14 +134,10 @@ fn fill(chooser: &Chooser<'_>, editor: &mut Editor<'_, '_>) {
     let is_exporter_beside_the_first = !is_first && port::is_metrics_sidecar(container, chooser.workload);
     for alike in skipped.chunk_by(|a, b| a.1 == b.1) {
         let fields = words::list(alike.iter().map(|(field, _)| field), usize::MAX);
-        let note = |why: &str| Finding::note(Id::ProbeSkipped, format!("{container} gets no {fields}: {why}"));
-        let mut note = match &alike[0].1 {
-            NoProbe::Because(why) => note(why),
-            NoProbe::Unproven(port) => {
-                let why = format!("there is no probe to copy, and nothing shows that it listens on port {port}");
-                note(&why).help(ABOUT_GUESSES).awaiting_a_choice()
-            }
-        };
+        let mut note = Finding::note(Id::ProbeSkipped, format!("{container} gets no {fields}: {}", alike[0].1));
+        if let NoProbe::Unproven(_) = alike[0].1 {
+            note = note.help(ABOUT_GUESSES).awaiting_a_choice();
+        }
         if chooser.workload.runs_to_completion() || !container.is_long_lived() || is_exporter_beside_the_first {
             note = note.help("nothing needs doing").routine();
         }

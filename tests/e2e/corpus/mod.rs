@@ -1,5 +1,7 @@
 //! Public charts and upstream's Pod Security fixtures, from the folder `CAULK_CORPUS`. `docs/testing.md` describes it.
 
+mod gates;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

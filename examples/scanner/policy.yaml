@@ -1,0 +1,20 @@
+apiVersion: caulk.dev/v1
+kind: Policy
+metadata:
+  name: scanner
+spec:
+  workloadKinds:
+    - {group: monitoring.coreos.com, kind: Prometheus}
+    - {group: monitoring.coreos.com, kind: Alertmanager}
+  rules:
+    - name: what Trivy checks
+      enforce: true
+      # Bets, which `caulk harden -c policy.yaml` puts to the test.
+      podSecurity: {level: restricted, runAsUser: 65532, readOnlyRootFilesystem: true, writablePaths: [/tmp]}
+      resources:
+        min: {cpu: 10m, memory: 32Mi}
+        limits: {cpu: "1", memory: 512Mi}
+    - serviceAccountToken: auto
+      podDefaults:
+        spec:
+          securityContext: {runAsGroup: 65532, fsGroup: 65532}
