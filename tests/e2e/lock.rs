@@ -242,7 +242,7 @@ fn token_server(home: &Path) -> Stub {
     let signer = rcgen::CertificateParams::default().self_signed(&pair).unwrap();
     std::fs::write(home.join("signer.crt"), signer.pem()).unwrap();
     let (algorithm, random) = (&ECDSA_P256_SHA256_FIXED_SIGNING, SystemRandom::new());
-    let key = EcdsaKeyPair::from_pkcs8(algorithm, &pair.serialize_der(), &random).unwrap();
+    let key = EcdsaKeyPair::from_pkcs8(algorithm, &pair.serialize_der()).unwrap();
     let header = json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(signer.der())]});
     let stub = Stub::start();
     stub.behave(move |request, _| {

@@ -7,6 +7,7 @@ mod contents;
 mod failure;
 #[cfg(any(feature = "fuzzing", test))]
 pub mod fuzzing;
+mod go_json;
 mod layers;
 pub mod limits;
 mod manifest;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_engine::lock::Platform;
 use caulk_k8s::{Digest, Image};
-use caulk_yaml::{Text, Value, words};
+use caulk_yaml::words;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::client::Client;
 use crate::failure::ReadFailure;
+use crate::go_json;
 use crate::limits::{DOCUMENT_BYTES, LAYER_BYTES, LAYERS, MANIFESTS};
 
 const CONFIG_TYPES: [&str; 3] = [
@@ -109,28 +110,8 @@ impl Manifest {
     }
 }
 
-/// serde's own message may quote a value, such as one of `Env`.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ReadFailure> {
-    let document = serde_json::from_slice(bytes).map_err(|error| {
-        ReadFailure::unusable(format!("its {what} is malformed at line {}, column {}", error.line(), error.column()))
-    })?;
-    serde_json::from_value(with_small_keys(&document)).map_err(|_| {
-        ReadFailure::unusable(format!("its {what} is malformed: a field is missing, or has the wrong type"))
-    })
-}
-
-/// Runtimes are written in Go, which takes a field's name in any case, and the last one if there are several.
-fn with_small_keys(value: &Value) -> serde_json::Value {
-    let field = |(key, inner): &(Text, Value)| match key.to_lowercase() {
-        // These have paths and ports for keys.
-        key if key == "volumes" || key == "exposedports" => (key, serde_json::json!(inner)),
-        key => (key, with_small_keys(inner)),
-    };
-    match value {
-        Value::Map(map) => map.entries().iter().filter(|(_, inner)| inner.is_set()).map(field).collect(),
-        Value::List(items) => items.iter().map(with_small_keys).collect(),
-        scalar => serde_json::json!(scalar),
-    }
+    go_json::read(bytes).map_err(|fault| ReadFailure::unusable(format!("its {what} {fault}")))
 }
 
 /// Who tells a manifest's platform. A runtime believes an index, whatever the config says.

@@ -112,7 +112,7 @@ fn a_refused_login_is_not_shown() {
     for (auth, saying) in [
         (json!({"username": "me", "password": "hunter3"}), "denies access with your login"),
         (json!({"registrytoken": "hunter2\n"}), "is malformed"),
-        (json!("hunter2"), "config.json has a mistake on line 1"),
+        (json!("hunter2"), "config.json is malformed"),
     ] {
         scene.log_in(auth);
         let ran = scene.lock(&["--report", "report.json"], &[&name]);

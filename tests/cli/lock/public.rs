@@ -115,6 +115,24 @@ fn a_token_is_renewed_before_its_end_and_when_it_is_called_bad() {
 }
 
 #[test]
+fn a_token_that_ends_during_a_wait_is_renewed() {
+    let scene = Scene::new();
+    let name = scene.registry.push("a:1", &Image::of_app(1));
+    let challenge =
+        Reply::new(401, "").with("WWW-Authenticate", format!("Bearer realm=\"http://{}/token\"", scene.registry.host));
+    let mut refusals = vec![
+        Reply { headers: challenge.headers.clone(), ..Reply::new(401, "") },
+        Reply::new(429, "").with("Retry-After", "1"),
+        challenge,
+    ];
+    scene.registry.behave(move |request, reply| match request.path.starts_with("/token") {
+        true => Reply::new(200, r#"{"token": "a"}"#),
+        false => refusals.pop().unwrap_or(reply),
+    });
+    scene.lock(&[], &[&name]).ok();
+}
+
+#[test]
 fn what_a_proxy_says_of_a_slow_server_is_tried_again() {
     let scene = Scene::new();
     let (name, mut statuses) = (scene.registry.push("a:1", &Image::of_app(1)), vec![408, 499, 522]);

@@ -14,6 +14,7 @@ use caulk_k8s::Image;
 use caulk_k8s::image::{DOCKER_HUB, DOCKER_HUB_SERVER};
 use serde::Deserialize;
 
+use crate::go_json;
 use crate::limits::{HELPER_TIME, TOKEN_BYTES};
 
 /// What Docker files the login for Docker Hub under.
@@ -36,10 +37,12 @@ pub enum Login {
 pub type FoundLogin = Result<Option<Login>, String>;
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 struct AuthFile {
     auths: Option<BTreeMap<String, Auth>>,
+    #[serde(rename = "credhelpers")]
     cred_helpers: Option<BTreeMap<String, String>>,
+    #[serde(rename = "credsstore")]
     creds_store: Option<String>,
 }
 
@@ -94,7 +97,8 @@ impl AuthFile {
     fn stored(&self, image: &Image) -> Option<Login> {
         let name = format!("{}/", image.name());
         // Docker's login by browser keeps its own session under these.
-        let is_a_session = |key: &str| matches!(key.strip_prefix(HUB_KEY), Some("access-token" | "refresh-token"));
+        let is_a_session =
+            |key: &str| key.contains("://") && ["/access-token", "/refresh-token"].iter().any(|end| key.ends_with(end));
         let keys = self.auths.iter().flatten().filter(|(key, _)| !is_a_session(key));
         let fitting = keys.filter(|(key, _)| name.starts_with(&format!("{}/", scope_of(key))));
         let logins = fitting.filter_map(|(key, auth)| Some((key, auth.login()?)));
@@ -162,13 +166,13 @@ fn podmans_own() -> Option<PathBuf> {
 fn parse(name: &str, text: &str) -> Result<AuthFile, String> {
     match text.trim_start_matches('\u{feff}') {
         blank if blank.trim().is_empty() => Ok(AuthFile::default()),
-        json => serde_json::from_str(json).map_err(|error| format!("{name} has a mistake on line {}", error.line())),
+        json => go_json::read(json.as_bytes()).map_err(|fault| format!("{name} {fault}")),
     }
 }
 
 fn ask(helper: &str, server: &str) -> FoundLogin {
     #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
+
     struct HelperAnswer {
         #[serde(default)]
         username: String,
@@ -177,7 +181,7 @@ fn ask(helper: &str, server: &str) -> FoundLogin {
 
     let program = format!("docker-credential-{helper}");
     let output = run(&program, ENDINGS, server).map_err(|cause| format!("{program} can't be run: {cause}"))?;
-    match serde_json::from_str::<HelperAnswer>(&output) {
+    match go_json::read::<HelperAnswer>(output.as_bytes()) {
         Ok(answer) if answer.secret.is_empty() => Ok(None),
         Ok(answer) if answer.username == "<token>" => Ok(Some(Login::IdentityToken(answer.secret))),
         Ok(answer) => Ok(Some(password(&answer.username, &answer.secret))),
@@ -219,7 +223,7 @@ mod tests {
             "https://index.docker.io/v1/refresh-token": {"auth": "session"},
             "registry-1.docker.io": {"auth": "older"},
             "https://a.example/v2/": {"username": "me", "password": "a:b"},
-            "a.example/team": {"auth": "ignored", "identitytoken": "team"},
+            "a.example/team": {"auth": "ignored", "identityToken": "team"},
             "a.example/team/app": {}
         }}"#;
         let Ok(file) = parse("config.json", &format!("\u{feff}{text}")) else { panic!() };
@@ -244,6 +248,6 @@ mod tests {
     #[test]
     fn a_mistake_in_a_file_is_not_quoted() {
         let why = parse("config.json", "{\n\"auths\": {\"a\": \"hunter2\"}}").err();
-        assert_eq!(why.as_deref(), Some("config.json has a mistake on line 2"));
+        assert_eq!(why.as_deref(), Some("config.json is malformed: a field is missing, or has the wrong type"));
     }
 }

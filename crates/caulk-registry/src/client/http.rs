@@ -83,7 +83,9 @@ impl Http {
                 _ => ATTEMPTS,
             };
             let asked = header(&response, "retry-after").and_then(|text| retry_after(text, SystemTime::now()));
-            let wait = asked.unwrap_or(Duration::from_millis(250 << attempt));
+            let own = Duration::from_millis(250 << attempt);
+            // A limiter that rounds down asks for 0 seconds.
+            let wait = asked.filter(|asked| status != 429 || !asked.is_zero()).unwrap_or(own);
             if attempt >= most_attempts || wait > RETRY_AFTER {
                 turn.iter_mut().for_each(|turn| turn.was_in_vain = true);
                 return Err(busy(server, status, asked));
@@ -218,9 +220,22 @@ fn refused_tls(server: &str, error: &rustls::Error) -> ReadFailure {
             ),
             "have it issued anew with RSA, ECDSA or Ed25519, and with SHA-256 or a longer hash",
         ),
+        rustls::Error::InvalidCertificate(CertificateError::Other(cause)) if tls::is_an_authority(cause) => {
+            ReadFailure::new(
+                format!(
+                    "the certificate of {server} is not trusted: it is marked as an authority, and isn't among the trusted ones"
+                ),
+                "put that very certificate into a PEM file, and name the file in SSL_CERT_FILE",
+            )
+        }
         rustls::Error::InvalidCertificate(why) => ReadFailure::new(
             format!("the certificate of {server} is not trusted: {why}"),
-            "add its authority to the system's, or name a file that has it in SSL_CERT_FILE",
+            match why {
+                CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+                    "add its authority to the system's, or put it into a PEM file that SSL_CERT_FILE names"
+                }
+                _ => "have it issued anew, with this host among its subject alternative names",
+            },
         ),
         _ => ReadFailure::new(format!("TLS with {server} failed: {error}"), "it must offer TLS 1.2 or 1.3"),
     }

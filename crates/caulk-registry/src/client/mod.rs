@@ -12,7 +12,7 @@ mod url;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use body::Body;
 use caulk_k8s::image::{DOCKER_HUB, DOCKER_HUB_SERVER};
@@ -70,7 +70,13 @@ impl Client {
     /// Whoever reads it has to verify it.
     pub fn blob<'a>(&'a self, image: &'a Image, digest: &Digest, size: u64) -> Result<Body<'a>, ReadFailure> {
         let path = format!("blobs/{digest}");
-        let open = move |start| persist(|| self.request(Method::GET, image, &path, start));
+        let open = move |start| match persist(|| self.request(Method::GET, image, &path, start)) {
+            // It takes no range, so all comes again.
+            Err(ReadFailure { kind: FailureKind::Status(416), .. }) => {
+                persist(|| self.request(Method::GET, image, &path, 0))
+            }
+            answer => answer,
+        };
         let (response, url) = open(0)?;
         Ok(Body::new(response, url, size, Some(digest.clone())).resumed_by(Box::new(open)))
     }
@@ -84,7 +90,7 @@ impl Client {
             // A server that the registry redirects to gets no login, though it may have a token that anyone can get.
             let is_registry = url.origin() == registry;
             let call = HttpCall { method: method.clone(), start, ..HttpCall::get(&url, accept) };
-            let response = self.send_authorized(call, image, is_registry)?;
+            let response = self.send_authorized(call, image, is_registry, ATTEMPTS)?;
             match redirect(&url, &response)? {
                 Some(next) => url = next,
                 None if response.status().is_success() => return Ok((response, url)),
@@ -102,8 +108,14 @@ impl Client {
         url.ok_or_else(|| ReadFailure::unusable(format!("{host} is no valid address")))
     }
 
-    /// Sends with the latest authorization, and once more with a new one if that is missing or refused.
-    fn send_authorized(&self, call: HttpCall<'_>, image: &Image, may_log_in: bool) -> Result<Response, ReadFailure> {
+    /// Sends with the latest authorization, and again with a new one if that is missing or refused.
+    fn send_authorized(
+        &self,
+        call: HttpCall<'_>,
+        image: &Image,
+        may_log_in: bool,
+        renewals: u32,
+    ) -> Result<Response, ReadFailure> {
         let key = (call.url.origin(), image.name().to_owned());
         let shared = self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let send = |token: Option<&Token>| {
@@ -125,7 +137,12 @@ impl Client {
         }
         let Some(renewed) = latest.clone() else { return Ok(response) };
         drop(latest);
-        send(Some(&renewed))
+        let (began, response) = (Instant::now(), send(Some(&renewed))?);
+        // A token may end while its request waits for a busy server.
+        if challenge_in(&response).is_some() && began.elapsed() >= Duration::from_secs(1) && renewals > 1 {
+            return self.send_authorized(call, image, may_log_in, renewals - 1);
+        }
+        Ok(response)
     }
 
     fn refusal(&self, image: &Image, path: &str, url: &Url, status: u16) -> ReadFailure {

@@ -62,6 +62,11 @@ fn authorities() -> Vec<CertificateDer<'static>> {
     all
 }
 
+/// Whether a server's certificate was refused for being an authority's.
+pub fn is_an_authority(cause: &rustls::OtherError) -> bool {
+    cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity)
+}
+
 /// The usual checks, but a certificate that is itself in the store may be an authority's.
 #[derive(Debug)]
 struct Verifier {
@@ -81,7 +86,7 @@ impl ServerCertVerifier for Verifier {
         match self.usual.verify_server_cert(own, chain, name, ocsp, now) {
             // The dates are checked first, and have errors of their own.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(cause)))
-                if cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) && self.trusted.contains(own) =>
+                if is_an_authority(&cause) && self.trusted.contains(own) =>
             {
                 verify_server_name(&ParsedCertificate::try_from(own)?, name).map(|()| ServerCertVerified::assertion())
             }

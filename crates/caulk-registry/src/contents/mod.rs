@@ -51,10 +51,12 @@ pub fn facts(config: &ImageConfig, layers: &[&Layer]) -> Facts {
         facts.account = account(&facts, &startup.users, files, passwd);
     }
     let programs = files.privileged_programs();
-    facts.sandbox = sandbox::sign(&mut startup, env, &programs);
+    facts.sandbox = sandbox::sign(&mut startup, &command, env, &programs);
     for File { path, rights, .. } in programs {
         let name = shell::base_name(&path);
-        let started = startup.runs(&path) || facts.sandbox.is_some() && sandbox::HELPERS.contains(&name);
+        let started = startup.runs(&path) || facts.sandbox.is_some() && sandbox::HELPERS.contains(&name)
+            // Its second version starts with a script that is no shell's.
+            || name.starts_with("s6-overlay-") && startup.runs("/init");
         if rights.is_setuid && !OF_BASE_IMAGES.split(' ').any(|known| known == name) {
             facts.setuid.push(SetuidProgram { path: path.clone(), started });
         }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_k8s::sandbox;
-
 use super::files::{File, ImageFiles};
 use super::shell;
 use super::shell::{CommandWords, SHELLS, base_name};
@@ -37,26 +35,14 @@ pub struct Startup<'a> {
     not_found: BTreeSet<String>,
     /// The users that it changes to, as written and in order.
     pub users: Vec<String>,
-    /// Whether any command has the flag with which a browser builds none.
-    pub turns_the_sandbox_off: bool,
 }
 
 impl<'a> Startup<'a> {
     pub fn follow(files: ImageFiles<'a>, command: &[String], env: &[String], working_dir: &'a str) -> Self {
         let pairs = env.iter().filter_map(|pair| pair.split_once('='));
         let variables = [("PATH", USUAL_PATH)].into_iter().chain(pairs).map(|(a, b)| (a.into(), b.into())).collect();
-        let (scripts_read, programs, not_found, users, turns_the_sandbox_off) = Default::default();
-        let mut startup = Self {
-            files,
-            working_dir,
-            variables,
-            scripts_read,
-            lookups: 0,
-            programs,
-            not_found,
-            users,
-            turns_the_sandbox_off,
-        };
+        let (scripts_read, programs, not_found, users) = Default::default();
+        let mut startup = Self { files, working_dir, variables, scripts_read, lookups: 0, programs, not_found, users };
         startup.note_paths(command);
         startup.run(command, 0);
         startup
@@ -76,7 +62,6 @@ impl<'a> Startup<'a> {
     }
 
     fn run(&mut self, command: &[String], depth: usize) {
-        self.turns_the_sandbox_off |= command.iter().any(|word| word == sandbox::OFF);
         let Some((program, arguments)) = command.split_first().filter(|_| depth < DEEPEST) else { return };
         let (file, name) = (self.program(program), base_name(program));
         match &file {

@@ -285,6 +285,8 @@ fn a_setuid_program_counts_however_a_script_starts_it() {
             assert_eq!(facts.setuid, [SetuidProgram { path: "/bin/helper".into(), started: is_started }], "{script}");
         }
     }
+    let execline = tar().file("init", "#!/bin/execlineb\n").setuid("bin/s6-overlay-preinit", 0o4755);
+    assert!(facts_of(json!({"Entrypoint": ["/init"]}), [execline]).setuid[0].started);
     assert_eq!(facts_of(json!({}), [tar().setuid("bin/helper", 0o4755), tar().file("bin/helper", "")]).setuid, []);
 }
 
