@@ -68,6 +68,30 @@ fn a_floor_holds_what_it_enforces_unless_it_is_waivable() {
 }
 
 #[test]
+fn a_constraint_that_selects_other_pods_spreads_nothing() {
+    let own = policy("rules: [{enforce: true, topologySpreadConstraints: [topologyKey: zone]}]");
+    for (app, status) in [("web", 0), ("other", 1)] {
+        let constraint = format!("{{topologyKey: zone, maxSkew: 1, labelSelector: {{matchLabels: {{app: {app}}}}}}}");
+        assert_eq!(
+            with_policy(&own, &[], web(&format!("{ONE_CONTAINER}\ntopologySpreadConstraints: [{constraint}]"))).status,
+            status
+        );
+    }
+}
+
+#[test]
+fn a_waiver_for_another_scc_keeps_the_charts_user() {
+    let rules = "rules: [{enforce: true, podSecurity: {removeFixedIds: true}}]";
+    for (uid, controls) in [(0, "runAsUser, runAsNonRoot"), (1001, "runAsUser")] {
+        let own =
+            policy(&format!("{rules}\nwaivers: [{{target: {{name: web}}, controls: [{controls}], reason: anyuid}}]"));
+        let ran = with_policy(&own, &[], web(&format!("{ONE_CONTAINER}\nsecurityContext: {{runAsUser: {uid}}}")));
+        assert!(!ran.stderr.contains("waiver-stale"), "{}", ran.stderr);
+        assert_eq!(objects(&ran.ok())[0]["spec"]["template"]["spec"]["securityContext"]["runAsUser"], uid);
+    }
+}
+
+#[test]
 fn a_trials_rule_makes_no_exception() {
     let rules = "rules:\n- {enforce: true, podSecurity: {level: baseline, readOnlyRootFilesystem: true}}\n\
                  - {triedWith: {main: main}, podSecurity: {readOnlyRootFilesystem: false}}";

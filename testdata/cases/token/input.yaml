@@ -30,3 +30,6 @@
 {apiVersion: v1, kind: Pod, metadata: {name: vault}, spec: {containers: [{name: a, image: a, env: [{name: VAULT_ADDR, value: a}]}]}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: asked}, spec: {automountServiceAccountToken: true, containers: [{name: a, image: a}]}}
+
+---
+{apiVersion: v1, kind: Pod, metadata: {name: client}, spec: {containers: [{name: a, image: a, args: [--in-cluster]}]}}

@@ -45,6 +45,10 @@ pub fn report_stale(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], 
                 if scope.optional { note.help("nothing needs doing, unless it should match").routine() } else { note }
             }
             _ if idle.is_empty() => continue,
+            _ if idle.len() == controls.len() && scope.containers.is_some() => {
+                stale(": no container that it names breaks any of its controls".into())
+                    .help("correct its `containers`, or remove it")
+            }
             _ if idle.len() == controls.len() => {
                 stale(": its workloads break none of its controls that they are held to".into()).help("remove it")
             }

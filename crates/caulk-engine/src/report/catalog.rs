@@ -339,6 +339,10 @@ catalog! {
     "More pods don't make a cluster unless the program knows its peers, and a ReadWriteOnce volume attaches to one node."
     "prefer the chart's own value for replicas, or accept this with `ignore`";
 
+        ReplicasRaised "replicas-raised" Change "A minimum for all workloads raises a count"
+    "Nothing in the manifest speaks against it. But two of a scheduler do its work twice, and two of a program that keeps state each have half."
+    "if it must run alone, give it `replicas: false` in a rule with a `target`";
+
     ReplicasSkipped "replicas-skipped" Input "A replica count wasn't set"
     "The kind has none, or an autoscaler owns it and every upgrade would undo its work. A minimum for all workloads also leaves out what can't safely run twice."
     "patch the autoscaler's minimum, or narrow the target";

@@ -18,8 +18,10 @@ use crate::surroundings::Surroundings;
 
 const CONTROL: Control = Control("replicas");
 /// Two of these behind one Service would each have half of the data.
-const STORES: &str = "cassandra couchdb elasticsearch etcd influxdb mariadb memcached minio mongo mongodb mysql nats \
-    percona postgres postgresql rabbitmq redis registry valkey zookeeper";
+const STORES: &str = "alertmanager cassandra couchdb elasticsearch etcd grafana influxdb mariadb memcached minio mongo \
+    mongodb mysql nats percona postgres postgresql prometheus pushgateway rabbitmq redis registry valkey zookeeper";
+/// Ends of the names of workloads that others follow, or that start work by the clock.
+const ROLES: [&str; 7] = ["beat", "coordinator", "cron", "hub", "master", "primary", "scheduler"];
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
@@ -129,6 +131,8 @@ impl Key for Replicas {
                 if workload.is("StatefulSet") { "a StatefulSet" } else { "pods that share a persistent volume" };
             let message = format!("replicas go up from {current} to {wanted}, on {state}");
             editor.tell(path, Finding::warning(Id::ReplicasStateful, message));
+        } else if wanted > current && !is_targeted(resolved) {
+            editor.tell(path, Finding::note(Id::ReplicasRaised, format!("replicas go up from {current} to {wanted}")));
         }
     }
 
@@ -196,6 +200,8 @@ fn sign_of_a_singleton(workload: &Workload<'_>) -> Option<&'static str> {
     let strategy = &workload.value["spec"]["strategy"];
     let never_surges = Count::of(&strategy["rollingUpdate"]["maxSurge"]).is_some_and(|surge| surge.among(100) == 0);
     let takes_a_port = workload.containers().flat_map(|it| it.ports()).any(|port| port["hostPort"].as_int() > Some(0));
+    let is_for_data = |volume: &Value| ["data", "storage"].iter().any(|word| volume["name"].str().contains(word));
+    let shuns_elections = |word: &str| word.contains("leader-elect") && word.ends_with("=false");
     let signs = [
         (workload.replicas() == 0, "is scaled to zero"),
         (workload.is("StatefulSet"), "is a StatefulSet"),
@@ -214,6 +220,15 @@ fn sign_of_a_singleton(workload: &Workload<'_>) -> Option<&'static str> {
                 .containers()
                 .any(|it| it.is_long_lived() && STORES.split(' ').any(|name| name == it.program_name())),
             "runs a program that keeps data",
+        ),
+        (
+            workload.volumes().iter().any(|it| it["emptyDir"].is_set() && is_for_data(it)),
+            "keeps its data in an emptyDir",
+        ),
+        (workload.containers().flat_map(|it| it.words()).any(shuns_elections), "has leader election turned off"),
+        (
+            workload.name().rsplit('-').next().is_some_and(|end| ROLES.contains(&end)),
+            "is named like one that runs alone",
         ),
     ];
     signs.into_iter().find_map(|(is_there, sign)| is_there.then_some(sign))

@@ -118,8 +118,19 @@ impl Key for Spread {
             let key = constraint["topologyKey"].str();
             let lack =
                 Lack::new(Control(FIELD), workload.spec_path(&[FIELD]), format!("its pods aren't spread by {key}"));
-            let why = || obstacle(constraint, workload, surroundings).map(|finding| finding.message);
-            held.clone().all(|it| it["topologyKey"].str() != key).then(|| lack.of_item(key).because(why()))
+            let counts_its_pods = |own: &Value| {
+                let selector = &own["labelSelector"];
+                selector.is_set()
+                    && (*selector == constraint["labelSelector"]
+                        || Selector::of(selector).matches(workload.pod_labels()))
+            };
+            let is_idle = workload.spec()[FIELD].items().iter().any(|it| it["topologyKey"].str() == key);
+            let why = || match is_idle {
+                true => Some("the chart's own constraint for that key doesn't select them".into()),
+                false => obstacle(constraint, workload, surroundings).map(|finding| finding.message),
+            };
+            let is_spread = held.clone().any(|it| it["topologyKey"].str() == key && counts_its_pods(it));
+            (!is_spread).then(|| lack.of_item(key).because(why()))
         };
         let wanted = resolved.get().filter(|_| workload.kind.class == Class::Replicated);
         wanted.into_iter().flat_map(|wanted| &wanted.0).filter_map(lack).collect()

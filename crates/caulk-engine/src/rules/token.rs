@@ -23,7 +23,7 @@ const IDENTITIES: &str = "aadpodidbinding azure.workload.identity/ consul.hashic
     iam.gke.io/ kuma.io/ linkerd.io/inject pod-identity.alibabacloud.com/ serviceaccounts.openshift.io/ spiffe.io/ vault.hashicorp.com/ \
     vault.security.banzaicloud.io/";
 /// Programs that log in with the token, and need no role for that.
-const CLIENTS: &str = "bank-vaults consul-dataplane consul-template envconsul istio-proxy kubectl kuma-dp linkerd-proxy \
+const CLIENTS: &str = "bank-vaults consul-dataplane consul-template envconsul helm istio-proxy kubectl kuma-dp linkerd-proxy \
     oauth-proxy proxyv2 vault vault-agent vault-env";
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -113,6 +113,19 @@ fn use_of_it(workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> Option
 
 fn is_a_client(container: Container<'_>, workload: &Workload<'_>, surroundings: &Surroundings<'_>) -> bool {
     let is_vaults = |name: &str, _: &str| name.contains("VAULT_");
+    let variables = container.value["env"].items().iter().flat_map(|it| [it["name"].str(), it["value"].str()]);
+    let names_the_api = |text: &str| {
+        let text = text.to_lowercase().replace(['-', '_'], "");
+        ["kubernetes.default", "incluster", "kubernetesservice", "kubernetes=true"]
+            .iter()
+            .any(|sign| text.contains(sign))
+    };
+    let image = container.program_name();
+    let is_named_for_it =
+        image.starts_with("kube") || ["k8s", "operator", "controller"].iter().any(|it| image.contains(it));
+    if is_named_for_it || container.words().chain(variables).any(names_the_api) {
+        return true;
+    }
     let words = container.words().flat_map(|text| text.split([' ', '\n', ';', '(', '|', '`']));
     let mut programs =
         words.filter_map(|word| word.rsplit('/').next()).chain([container.name(), container.program_name()]);

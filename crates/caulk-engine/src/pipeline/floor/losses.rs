@@ -12,28 +12,17 @@ use caulk_yaml::{NULL, Path, Text, Value};
 use foldhash::{HashMap, HashSet};
 
 use super::differences::{self, Difference, Trail, are_related};
+use super::runs::{Output, Run};
 use crate::images;
 use crate::pipeline::matching::{self, plans_of};
-use crate::pipeline::{applying, mending, objects};
 use crate::policy::{Floor, Policy};
 use crate::release::{Object, Release};
-use crate::report::{Finding, Id, Listing, Report, Step};
+use crate::report::{Finding, Id, Report};
 use crate::rules::{self, Departure, Plan, Relaxation, Scope, Settings};
 use crate::surroundings::Surroundings;
 
-/// What may be said of any key that it didn't do its work.
-const SHORTFALLS: [Id; 5] =
-    [Id::Gap, Id::DefaultSkipped, Id::MalformedWorkload, Id::SettingUnplaced, Id::UnhandledPodSpec];
-
-/// What the whole policy has made of the input.
-pub struct Output<'a> {
-    pub policy: &'a Policy,
-    pub given: &'a Release<'a>,
-    pub surroundings: &'a Surroundings<'a>,
-    pub plans: &'a [Plan<'a>],
-    /// By owner and kind.
-    pub generated: OnceLock<HashMap<(usize, &'a str), &'a Value>>,
-}
+/// With [`Id::LEFT_OUT`], what may be said of any key that it didn't do its work.
+const SHORTFALLS: [Id; 2] = [Id::Gap, Id::UnhandledPodSpec];
 
 pub struct Loss<'a> {
     pub object: usize,
@@ -57,59 +46,6 @@ pub enum What<'a> {
 impl<'a> Loss<'a> {
     fn new(object: usize, key: &'static str, trail: &[&str], what: What<'a>) -> Self {
         Self { object, key, trail: trail.iter().copied().map(Text::from).collect(), what }
-    }
-}
-
-/// One run of a floor's rules.
-struct Run<'p> {
-    policy: &'p Policy,
-    before: Vec<Value>,
-    release: Release<'p>,
-    plans: Vec<Plan<'p>>,
-    /// Its steps are in the order of their objects.
-    report: Report,
-}
-
-impl<'p> Run<'p> {
-    fn new(policy: &'p Policy, mut release: Release<'p>) -> Self {
-        let mut report = Report::new(Listing::Steps);
-        let (before, plans) = applying::patches_and_rules(policy, &mut release, &mut report);
-        if release.situation.is_whole_release {
-            mending::generate(policy, &mut release, &plans, &mut report);
-            objects::edit_generated(policy, &mut release, &mut report);
-        }
-        report.steps.sort_by_key(|step| step.object);
-        Self { policy, before, release, plans, report }
-    }
-
-    fn steps_of(&self, id: usize) -> &[Step] {
-        let start = |id| self.report.steps.partition_point(|step| step.object < id);
-        &self.report.steps[start(id)..start(id + 1)]
-    }
-}
-
-impl<'a> Output<'a> {
-    fn release(&self) -> &'a Release<'a> {
-        self.surroundings.release
-    }
-
-    fn object(&self, id: usize) -> &'a Value {
-        self.release().objects.get(id).map_or(&NULL, |object| &object.value)
-    }
-
-    /// The object of this kind that serves the workload `owner`. Any budget that covers it does.
-    fn serving(&self, owner: usize, kind: &str) -> &'a Value {
-        let generated = self.generated.get_or_init(|| {
-            let owned = self.release().objects.iter().filter_map(|object| Some((object.owner?, &object.value)));
-            owned.map(|(owner, value)| ((owner, resource::kind(value)), value)).collect()
-        });
-        let generated: &HashMap<(usize, &str), &'a Value> = generated;
-        let budget = || Some(self.object((*self.surroundings.budget_ids().get(&owner)?)?));
-        generated
-            .get(&(owner, kind))
-            .copied()
-            .or_else(|| budget().filter(|_| kind == resource::BUDGET))
-            .unwrap_or(&NULL)
     }
 }
 
@@ -199,7 +135,7 @@ impl<'a> Search<'_, 'a> {
             for (key, declaration) in
                 floor.keys().into_iter().filter_map(|key| Some((key.name().name, key.declaration()?)))
             {
-                for &finding in SHORTFALLS.iter().chain(declaration.shortfalls) {
+                for &finding in SHORTFALLS.iter().chain(&Id::LEFT_OUT).chain(declaration.shortfalls) {
                     let ignored = rules::ignoring(later.iter().copied(), finding).map(|by| What::Ignored(by, finding));
                     losses.extend(ignored.map(|what| Loss::new(id, key, &[key, "ignore", finding.name()], what)));
                 }

@@ -5,12 +5,14 @@
 
 mod differences;
 mod losses;
+mod runs;
 mod wording;
 
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
-use losses::{Loss, Output, Search};
+use losses::{Loss, Search};
+use runs::Output;
 
 use super::matching::plans_of;
 use crate::policy::Policy;

@@ -5,7 +5,8 @@ use caulk_yaml::{Location, NULL, Path, Text, Value, words};
 use indexmap::IndexSet;
 
 use super::differences::Difference;
-use super::losses::{Loss, Output, What};
+use super::losses::{Loss, What};
+use super::runs::Output;
 use crate::pipeline::matching::{self, plans_of};
 use crate::pipeline::patching;
 use crate::policy::{Floor, Policy, breach};

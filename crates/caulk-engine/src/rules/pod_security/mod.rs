@@ -101,7 +101,7 @@ impl Key for PodSecurity {
         surroundings: &Surroundings<'_>,
     ) -> Vec<Lack> {
         let mut lacks = writable::lacks(resolved, workload, waivers);
-        lacks.extend(openshift::refusals(resolved, workload, surroundings.version()));
+        lacks.extend(openshift::refusals(resolved, workload, waivers, surroundings.version()));
         lacks
     }
 

@@ -8,8 +8,14 @@ use super::settings::PodSecurity;
 use crate::report::Id;
 use crate::rules::enforcement::Lack;
 use crate::rules::layering::Resolved;
+use crate::rules::waiver::Waivers;
 
-pub fn refusals(resolved: &Resolved<'_, PodSecurity>, workload: &Workload<'_>, version: Version) -> Vec<Lack> {
+pub fn refusals(
+    resolved: &Resolved<'_, PodSecurity>,
+    workload: &Workload<'_>,
+    waivers: &Waivers<'_>,
+    version: Version,
+) -> Vec<Lack> {
     let Some(settings) = resolved.get().filter(|it| it.removes_fixed_ids()) else { return Vec::new() };
     let told: Vec<_> = settings.standard(version).violations(workload).into_iter().map(|it| it.path).collect();
     let refusal = |control: Control, path: Path, what: String| {
@@ -53,5 +59,10 @@ pub fn refusals(resolved: &Resolved<'_, PodSecurity>, workload: &Workload<'_>, v
     }
     // `removeFixedIds` mends the one, and the level has told of the other.
     refused.retain(|(control, path, _)| *control != Control::RunAsUser && !told.contains(path));
+    let kept = workload
+        .containers()
+        .filter(|it| waivers.accept(Control::RunAsUser, *it) && it.effective("runAsUser").as_int() > Some(0));
+    refused
+        .extend(kept.map(|it| (Control::RunAsUser, it.effective_path("runAsUser"), format!("{it} has a fixed UID"))));
     refused.into_iter().map(|(control, path, what)| refusal(control, path, what)).collect()
 }

@@ -16,7 +16,9 @@ use crate::surroundings::LockedImage;
 
 pub fn remove_fixed_ids(candidates: &[Candidate<'_>], workload: &Workload<'_>, editor: &mut Editor<'_, '_>) {
     const REASON: &str = "OpenShift assigns it";
-    let freed: Vec<_> = candidates.iter().filter(|it| it.settings.removes_fixed_ids()).map(|it| it.container).collect();
+    let keeps_its_user = |it: &Candidate<'_>| it.is_waived(Control::RunAsUser) || it.is_waived(Control::RunAsNonRoot);
+    let freed = candidates.iter().filter(|it| it.settings.removes_fixed_ids() && !keeps_its_user(it));
+    let freed: Vec<_> = freed.map(|it| it.container).collect();
     if freed.is_empty() || uses_host(workload, editor.waivers) {
         return;
     }

@@ -129,7 +129,9 @@ impl Chooser<'_> {
         }
         match self.settings.may_guess() {
             Some(true) => Ok(port),
-            Some(false) => Err("it has no liveness probe to copy, and the policy has `guess: false`".into()),
+            Some(false) => {
+                Err("`auto` only copies a liveness probe of the chart's, as the policy has `guess: false`".into())
+            }
             None => Err(NoProbe::Unproven(port)),
         }
     }
