@@ -3,9 +3,6 @@ kind: Policy
 metadata:
   name: scanner
 spec:
-  workloadKinds:
-    - {group: monitoring.coreos.com, kind: Prometheus}
-    - {group: monitoring.coreos.com, kind: Alertmanager}
   rules:
     - name: what Trivy checks
       enforce: true

@@ -149,3 +149,13 @@ fn each_platforms_example_gives_what_its_docs_ask_or_fails() {
     run("openshift", ("fsGroup: 1001", "seLinuxOptions: {level: 's0:c1'}")).fails(1, "fixed SELinux level");
     run("openshift", ("fsGroup: 1001", "seccompProfile: {type: Localhost, localhostProfile: a}")).fails(1, "Localhost");
 }
+
+#[test]
+fn containers_that_caulk_cannot_judge_fail_unless_they_are_exempt() {
+    let input =
+        "{apiVersion: example.com/v1, kind: Fleet, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}";
+    let run = |rules: &str| with_policy(&policy(&format!("rules: [{rules}]")), &[], input);
+    run("probes: true").fails(0, "warning[unhandled-pod-spec]");
+    run("{enforce: true, probes: true}").fails(1, "error[unhandled-pod-spec]");
+    assert_eq!(run("{enforce: true, probes: true}, {target: {kind: Fleet}, skip: true}").status, 0);
+}

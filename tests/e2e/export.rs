@@ -232,7 +232,7 @@ fn the_api_server_accepts_the_helm_release_and_the_objects_beside_it() {
 fn a_rehearsed_policy_serves_once_it_is_exported_and_built() {
     let node = crate::node::Node::take();
     let ledger = node.chart_called("ledger");
-    assert_eq!(node.run(&ledger.harden(""), "").status, 0);
+    crate::harden::passed(node.run(&ledger.harden(""), ""));
     node.write("kustomization.yaml", "{resources: [render.yaml], components: [caulk]}");
     let script = "helm template ledger ./ledger | tee render.yaml | caulk export -c ledger.caulk.yaml --to kustomize --output caulk; kustomize build";
     let seen = node.install(&node.run(script, "").ok()).watch();

@@ -13,7 +13,7 @@ use crate::tools::Era;
 
 const LICENCE: &str = "{apiVersion: v1, kind: Secret, metadata: {name: licence}, stringData: {key: licensed-to-us}}";
 
-fn passed(ran: Ran) -> String {
+pub fn passed(ran: Ran) -> String {
     assert_eq!(ran.status, 0, "{}", ran.stderr);
     ran.stderr
 }

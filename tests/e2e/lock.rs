@@ -200,7 +200,7 @@ fn a_private_authority_counts_beside_the_systems_whatever_its_curve_and_hash() {
     );
     let registries = [&public, &private].map(|home| (home.path(), Registry::start(home.path(), true, None)));
     let names = registries.each_ref().map(|(home, registry)| {
-        let name = format!("{}/a:1", registry.host);
+        let name = format!("{}/app:1", registry.host);
         push(home, &Image::of_app(1), &name);
         name
     });

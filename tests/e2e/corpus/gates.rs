@@ -79,6 +79,14 @@ fn is_an_amount(amount: &Value) -> bool {
     amount.to_string().contains(|c| ('1'..='9').contains(&c))
 }
 
+/// An operator's resource that lists containers. Nobody can tell from it what its pods will have.
+fn hides_containers(object: &Value) -> bool {
+    fn lists_them(value: &Value) -> bool {
+        value["containers"][0]["name"].is_string() || value.as_object().is_some_and(|it| it.values().any(lists_them))
+    }
+    Pod::of(object, &[]).is_none() && lists_them(&object["spec"])
+}
+
 type Demand = (&'static str, fn(&Pod<'_>) -> bool);
 
 /// The keys of a rule, and what each pod must then have.
@@ -111,7 +119,8 @@ fn charts_fail_under_enforce_just_where_their_output_lacks_something() {
         DEMANDS.map(|(keys, holds)| {
             let output = mend(name, &policy(&format!("rules: [{{{keys}}}]")), chart);
             let all = read_by_kubectl(&output);
-            let is_whole = all.iter().filter_map(|object| Pod::of(object, &all)).all(|pod| holds(&pod));
+            let is_whole = all.iter().filter_map(|object| Pod::of(object, &all)).all(|pod| holds(&pod))
+                && !all.iter().any(hides_containers);
             let enforced = policy(&format!("rules: [{{enforce: true, {keys}}}]"));
             let ran = with_policy(&enforced, &["-n", "demo"], chart);
             let checked = with_policy(&enforced, &["check", "-n", "demo", "--fail-on=error"], &output);

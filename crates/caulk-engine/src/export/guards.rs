@@ -67,8 +67,8 @@ impl<'a> Guards<'a> {
                 format!("{at}{}", pointer(std::slice::from_ref(&step))),
             );
             if value.is_null() && matches!(step, Step::Key(_)) {
-                blanks.push(operation("add", at, value));
-                return Value::Null;
+                blanks.extend([operation("test", at.clone(), value), operation("add", at, &"".into())]);
+                return "".into();
             }
             self.blanked(&path, &at, value, blanks)
         };

@@ -19,13 +19,14 @@ pub fn report(policy: &Policy, release: &Release<'_>, plans: &[Plan<'_>], report
         .collect();
     let others = release.present().filter(|(id, _)| !handled.contains(id) && !release.objects[*id].is_computed);
     report.gather(others.collect(), |(id, object), report| {
+        let matching = || policy.rules_matching(release.matchable(id, object));
         let found = match release.kinds.of(object) {
             Some(kind) => without_containers(object, kind),
-            None => unserved(object, release).or_else(|| hidden(object)),
+            None => {
+                unserved(object, release).or_else(|| hidden(object, || matching().iter().any(|it| it.scope.enforce)))
+            }
         };
-        if let Some((path, finding)) =
-            found.filter(|_| !rules::skips(policy.rules_matching(release.matchable(id, object)).into_iter()))
-        {
+        if let Some((path, finding)) = found.filter(|_| !rules::skips(matching().into_iter())) {
             report.add(finding.about(id, object, path));
         }
     });
@@ -56,10 +57,16 @@ fn unserved(object: &Value, release: &Release<'_>) -> Option<(Path, Finding)> {
     Some((Path::of(&["kind"]), Finding::warning(Id::PspUnavailable, message).help(help)))
 }
 
-fn hidden(object: &Value) -> Option<(Path, Finding)> {
+fn hidden(object: &Value, is_enforced: impl Fn() -> bool) -> Option<(Path, Finding)> {
     let warning =
         |what: String| Finding::warning(Id::UnhandledPodSpec, format!("{what}, which caulk neither mends nor judges"));
     let (path, finding) = match hidden_pods::find(object)? {
+        HiddenPods::Containers(path) if is_enforced() => {
+            let message =
+                format!("it holds containers in `{path}`, and caulk can't tell if they have what is enforced");
+            let help = "list its kind in `workloadKinds`, or exempt it with `skip: true` in a rule with a `target`";
+            (path, Finding::error(Id::UnhandledPodSpec, message).help(help))
+        }
         HiddenPods::Containers(path) => (path.clone(), warning(format!("it holds containers in `{path}`"))),
         HiddenPods::Operated(path) => (path, warning("it makes an operator run pods".into())),
         HiddenPods::Text(path) => {

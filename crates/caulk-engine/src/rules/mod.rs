@@ -179,7 +179,7 @@ macro_rules! keys {
         }
 
         impl Keys {
-                        pub const NAMES: &[&str] = &[$($name),*];
+            pub const NAMES: &[&str] = &[$($name),*];
             const DECLARATIONS: &[Declaration] = &[$(<$key>::DECLARATION),*];
 
             pub fn check(&self) -> Result<(), Invalid> {
@@ -200,12 +200,12 @@ macro_rules! keys {
         /// The rules that apply to an object, in order, and each key as they leave it.
         pub struct Settings<'p> {
             pub rules: Vec<&'p Rule>,
-                        enforced: Option<Box<Enforced<'p>>>,
+            enforced: Option<Box<Enforced<'p>>>,
             $($field: Resolved<'p, $key>,)*
         }
 
         impl<'p> Settings<'p> {
-                        pub fn resolve(rules: Vec<&'p Rule>, version: Version) -> Self {
+            pub fn resolve(rules: Vec<&'p Rule>, version: Version) -> Self {
                 Self { enforced: Enforced::among(&rules, version), ..Self::layered(rules, version) }
             }
 
@@ -262,7 +262,7 @@ keys! {
     "podDefaults" => pod_defaults: pod_fragment::PodDefaults,
     /// Arguments to append, unless the container's own end in them already.
     "extraArgs" => extra_args: extra_args::ExtraArgs,
-        /// Fills absent requests and limits, and raises requests to `min`.
+    /// Fills absent requests and limits, and raises requests to `min`.
     "resources" => resources: resources::Resources,
     /// Fills absent probes. `true` means `{readiness: auto}`.
     "probes" => probes: probes::Probes,
@@ -270,7 +270,7 @@ keys! {
     "tolerations" => tolerations: tolerations::Tolerations,
     /// Constraints to append, each unless the chart has one for its topology key.
     "topologySpreadConstraints" => spread: spread::Spread,
-        /// With `auto`, turns the token off for a pod that has no use for it.
+    /// With `auto`, turns the token off for a pod that has no use for it.
     "serviceAccountToken" => token: token::ServiceAccountToken,
     /// Fills what a Pod Security level needs. `true` means `{level: restricted}`.
     "podSecurity" => pod_security: pod_security::PodSecurity,
