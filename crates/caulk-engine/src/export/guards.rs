@@ -110,9 +110,9 @@ impl<'a> Guards<'a> {
     }
 
     pub fn operations(&self) -> Vec<Value> {
-        let above = |path: &Path| Vec::from_iter(path.ancestors().filter(|it| it != path));
-        let is_covered = |path: &Path| above(path).iter().any(|it| self.values.contains_key(it));
-        let implied: HashSet<_> = self.values.keys().chain(&self.ends).chain(&self.held).flat_map(above).collect();
+        let is_covered = |path: &Path| path.ancestors().any(|it| self.values.contains_key(&it));
+        let implied: HashSet<_> =
+            self.values.keys().chain(&self.ends).chain(&self.held).flat_map(Path::ancestors).collect();
 
         // By the object's field that they are about.
         let mut groups: IndexMap<Step, Vec<Value>> = IndexMap::new();

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use caulk_k8s::resource;
 use caulk_yaml::{Finder, NULL, Path, Text, Value, align, inline, map};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::guards::{Guards, operation, pointer};
 use super::secrecy::Secrecy;
@@ -19,10 +19,10 @@ pub struct Operations<'a> {
     /// They set the secrets aside that the edits put elsewhere, and come first.
     copies: Vec<Value>,
     edits: Vec<Value>,
-    /// Where the edits are, in `before`.
-    edited: Vec<Path>,
+    /// Where the edits are, in `before`, and each place above one.
+    edited: HashSet<Path>,
     /// The items among those that go, so that nothing rests on them.
-    removed: Vec<Path>,
+    removed: HashSet<Path>,
     texts: OnceCell<HashMap<Text, Path>>,
     /// A place where the result has a secret that can't be copied there.
     pub leak: Option<Path>,
@@ -47,8 +47,8 @@ impl<'a> Operations<'a> {
         match ground {
             // A label may come where there were none, and then can't be told from the one that matters.
             _ if is_metadata(path) && self.before.at(&parent(path)).is_null() => {}
-            _ if self.removed.iter().any(|removed| path.starts_with(removed)) => {}
-            Ground::Filled if self.edited.iter().any(|edited| edited.starts_with(path)) => self.guards.same(path),
+            _ if and_above(path).any(|it| self.removed.contains(&it)) => {}
+            Ground::Filled if self.edited.contains(path) => self.guards.same(path),
             Ground::Filled => self.guards.all_held(path),
             Ground::Same => self.guards.same(path),
             Ground::Names => self.guards.names(path),
@@ -81,7 +81,7 @@ impl<'a> Operations<'a> {
                 if path.field() != Some(super::KNOWN) {
                     self.guards.held(path);
                 }
-                self.edited.push(path.clone());
+                self.edited.extend(and_above(path));
                 self.edits.push(map! {"op" => "remove", "path" => pointer(path.steps())});
             }
             _ => {
@@ -118,8 +118,8 @@ impl<'a> Operations<'a> {
             self.change(&list.index(at), item);
         }
         for at in (0..old.len()).rev().filter(|&at| !is_kept[at]) {
-            self.edited.push(list.index(at));
-            self.removed.push(list.index(at));
+            self.edited.extend(and_above(&list.index(at)));
+            self.removed.insert(list.index(at));
             self.edits.push(map! {"op" => "remove", "path" => pointer(list.index(at).steps())});
         }
         for (at, item) in new.iter().enumerate().filter(|(at, _)| sources[*at].is_none()) {
@@ -131,7 +131,7 @@ impl<'a> Operations<'a> {
     fn put(&mut self, op: &str, path: &Path, to: String, value: &Value) {
         let mut secrets = Vec::new();
         let shown = self.without_secrets(path, value, &mut secrets);
-        self.edited.push(path.clone());
+        self.edited.extend(and_above(path));
         self.edits.push(operation(op, to, &shown));
         for (source, place) in secrets {
             let (aside, place) = (format!("/secret {}", self.copies.len()), pointer(place.steps()));
@@ -189,8 +189,12 @@ fn index_texts(path: &Path, value: &Value, texts: &mut HashMap<Text, Path>) {
     value.entries().iter().for_each(|(key, inner)| index_texts(&path.key(key), inner, texts));
 }
 
+fn and_above(path: &Path) -> impl Iterator<Item = Path> {
+    std::iter::once(path.clone()).chain(path.ancestors())
+}
+
 fn parent(path: &Path) -> Path {
-    path.ancestors().find(|it| it.steps().len() + 1 == path.steps().len()).unwrap_or_default()
+    path.ancestors().next().unwrap_or_default()
 }
 
 /// Whether it is one label or one annotation.
