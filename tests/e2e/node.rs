@@ -13,7 +13,7 @@ use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -27,14 +27,16 @@ pub const NINE: &str = "testdata/programs.yaml";
 /// Plain HTTP, and only for the commands of [`Node::shell`]. It also answers the kubelet for every other registry.
 pub const REGISTRY: &str = "127.0.0.1:5000";
 
-/// `scripts/node`, which the tests share. It stops when their process ends, and so closes its standard input.
+/// `scripts/node`, which one test after another uses. It stops when their process ends, and so closes its standard input.
 struct Running {
     _script: Child,
     pid: String,
     kubeconfig: String,
+    /// The names and tags of the images in its registry.
+    pushed: Mutex<BTreeSet<String>>,
 }
 
-static RUNNING: LazyLock<Running> = LazyLock::new(|| {
+fn start() -> Running {
     let inherited = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths([bin(Era::Current)].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
     let mut log = tempfile::tempfile().unwrap();
@@ -49,18 +51,22 @@ static RUNNING: LazyLock<Running> = LazyLock::new(|| {
         log.read_to_string(&mut line).unwrap();
         panic!("the node did not start: {line}");
     };
-    Running { _script: script, pid: pid.into(), kubeconfig: kubeconfig.into() }
-});
+    Running { _script: script, pid: pid.into(), kubeconfig: kubeconfig.into(), pushed: Mutex::default() }
+}
 
-/// Whoever holds this has the node.
-static TURN: Mutex<()> = Mutex::new(());
-/// The names and tags of the images in the registry.
-static PUSHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// The nodes that no test has now. A test mostly waits for pods, so each of those that run at once gets its own.
+static IDLE: Mutex<Vec<Arc<Running>>> = Mutex::new(Vec::new());
 
-/// One test's turn at the node, with a working folder of its own.
+/// One test's turn at a node, with a working folder of its own.
 pub struct Node {
-    _turn: MutexGuard<'static, ()>,
+    running: Arc<Running>,
     pub home: Home,
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        IDLE.lock().unwrap().push(Arc::clone(&self.running));
+    }
 }
 
 impl Node {
@@ -71,23 +77,22 @@ impl Node {
 
     /// The era is that of Helm alone.
     pub fn take_with(era: Era) -> Self {
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        LazyLock::force(&RUNNING);
-        Self { _turn: turn, home: Home::with_post_renderer(era) }
+        let idle = IDLE.lock().unwrap().pop();
+        Self { running: idle.unwrap_or_else(|| Arc::new(start())), home: Home::with_post_renderer(era) }
     }
 
     /// A script in the working folder and the node's network, with caulk, Helm, and kubectl with the context `local`.
     pub fn shell(&self, script: &str) -> Command {
         let shell = self.home.shell(script);
         let mut command = Command::new("nsenter");
-        command.args(["--net", "--target", &RUNNING.pid]).arg(shell.get_program()).args(shell.get_args());
+        command.args(["--net", "--target", &self.running.pid]).arg(shell.get_program()).args(shell.get_args());
         for (name, value) in shell.get_envs() {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        command.env("KUBECONFIG", &RUNNING.kubeconfig).env("REGISTRY", REGISTRY).current_dir(&self.home.folder);
+        command.env("KUBECONFIG", &self.running.kubeconfig).env("REGISTRY", REGISTRY).current_dir(&self.home.folder);
         command
     }
 
@@ -113,7 +118,7 @@ impl Node {
 
     /// `name` has a tag. An image that is there already stays.
     pub fn push_image(&self, name: &str, program: &Value) {
-        if !PUSHED.lock().unwrap().insert(name.into()) {
+        if !self.running.pushed.lock().unwrap().insert(name.into()) {
             return;
         }
         const BUILD: &str = r#"

@@ -75,7 +75,7 @@ fn the_image_is_a_function_for_kustomize() {
         podman build --quiet --tag localhost/caulk:dev caulk.git >&2
         trap 'podman rmi --force localhost/caulk:dev >&2' EXIT
         podman run --rm --network none localhost/caulk:dev --help >&2
-                        box=$(podman create localhost/caulk:dev)
+        box=$(podman create localhost/caulk:dev)
         podman cp $box:/etc/ssl/certs/ca-certificates.crt own.crt; podman rm $box >&2; grep -q CERTIFICATE own.crt
         mkdir bin && ln -s \"$(command -v podman)\" bin/docker
         cp functions/kustomize/container.yaml examples/kustomize/overlay/caulk.yaml
