@@ -212,6 +212,21 @@ fn under_helm_3_hooks_are_named_as_out_of_reach() {
 }
 
 #[test]
+fn a_terminal_has_one_moving_line_that_leaves_no_trace() {
+    const WIDTH: usize = 100;
+    let node = Node::take();
+    let command = node.chart_called("broker").harden("--new-volumes");
+    let script = format!("stty cols {WIDTH}; TERM=xterm NO_COLOR=1 {}", command.replace("exec ", ""));
+    let shown = node.run(&format!("script --quiet --return --command '{script}' /dev/null"), "").ok();
+
+    // A moving line fills the width, so whatever follows before it is erased pushes it into the scrollback.
+    let drawn = shown.split("\r\x1b[2K").filter_map(|piece| piece.rsplit('\n').next());
+    let moving: Vec<_> = drawn.filter(|line| line.contains("s, ")).collect();
+    assert!(moving.iter().any(|line| line.contains("install as it is")), "{shown}");
+    assert_eq!(moving.iter().find(|line| line.chars().count() > WIDTH), None);
+}
+
+#[test]
 fn the_users_check_judges_only_what_it_passed_before_hardening() {
     let node = Node::take();
     let vault = node.chart_called("vault");

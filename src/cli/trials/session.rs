@@ -101,8 +101,13 @@ impl Progress {
 
     pub fn say(&self, lines: &str) {
         if !self.is_quiet {
-            self.bar.suspend(|| console::eprint_styled(lines));
+            self.aside(|| console::eprint_styled(lines));
         }
+    }
+
+    /// Takes the moving line away while `work` has the terminal.
+    pub fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.bar.suspend(work)
     }
 
     /// Tells how long it has been.

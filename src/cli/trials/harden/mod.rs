@@ -163,7 +163,7 @@ fn rehearse(
 ) -> Result<Rehearsed, Error> {
     let refuse = |error| session::refusal(&error, &job.secrets);
     let lock = |render: &str, draft: &Draft| {
-        let report = lock_images(render, draft, flags, options)?;
+        let report = progress.aside(|| lock_images(render, draft, flags, options))?;
         report.findings.into_iter().find(|it| it.severity == Severity::Error).map_or(Ok(()), |it| Err(it.into()))
     };
     let listener = |event: rehearsal::Progress<'_>| match event {
