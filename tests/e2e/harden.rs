@@ -216,7 +216,7 @@ fn a_terminal_has_one_moving_line_that_leaves_no_trace() {
     const WIDTH: usize = 100;
     let node = Node::take();
     let command = node.chart_called("broker").harden("--new-volumes");
-    let script = format!("stty cols {WIDTH}; TERM=xterm NO_COLOR=1 {}", command.replace("exec ", ""));
+    let script = format!("stty cols {WIDTH} rows 30; TERM=xterm NO_COLOR=1 {}", command.replace("exec ", ""));
     let shown = node.run(&format!("script --quiet --return --command '{script}' /dev/null"), "").ok();
 
     // A moving line fills the width, so whatever follows before it is erased pushes it into the scrollback.
