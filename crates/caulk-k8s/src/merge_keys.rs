@@ -13,6 +13,9 @@ pub enum MergeKey {
 }
 
 /// The key of the list `field`, which stands in the map or list `parent` of an object of `kind`.
+///
+/// A recursive walk passes this result down, and not `parent`. LLVM 22 miscompiles a function that calls itself with `field`
+/// as the next `parent`, if both start as the same constant (its bug 219503).
 pub fn of(kind: &str, parent: &str, field: &str) -> Option<MergeKey> {
     use MergeKey::{Field, Itself, Pair};
     Some(match (kind, parent, field) {

@@ -19,18 +19,18 @@ pub enum Mode {
 
 /// Merges two values of the field `field` of a pod template. For the template itself, that is `""`.
 pub fn overlay(base: &Value, top: &Value, mode: Mode, field: &str) -> Value {
-    mode.merge(base, top, "", field)
+    mode.merge(base, top, field, merge_keys::of("Pod", "", field))
 }
 
 impl Mode {
-    fn merge(self, base: &Value, top: &Value, parent: &str, field: &str) -> Value {
+    fn merge(self, base: &Value, top: &Value, field: &str, list_key: Option<MergeKey>) -> Value {
         let is_other_type = base.is_set() && (base.is_map(), base.is_list()) != (top.is_map(), top.is_list());
         match top {
             _ if self == Self::Fill && is_other_type => base.clone(),
             Value::Map(_) => self.merge_maps(base, top, field),
             Value::List(items) if field == "tolerations" => toleration::append(base.items(), items),
-            Value::List(items) => match merge_keys::of("Pod", parent, field) {
-                Some(key) => self.merge_lists(base.items(), items, key, parent, field),
+            Value::List(items) => match list_key {
+                Some(key) => self.merge_lists(base.items(), items, key, field),
                 None if self == Self::Fill && (base.has_children() || items.is_empty() && base.is_set()) => {
                     base.clone()
                 }
@@ -61,7 +61,7 @@ impl Mode {
                 (Self::Fill, _) if value.is_null() || rivals.peek().is_some() => {}
                 _ => {
                     let held = in_base.value(key);
-                    let result = self.merge(held, value, field, key);
+                    let result = self.merge(held, value, key, merge_keys::of("Pod", field, key));
                     // Deleting inside a map that doesn't exist must not create it.
                     if held.is_set() || result.has_children() || !value.has_children() {
                         rivals.for_each(|(rival, _)| merged.remove(rival));
@@ -73,7 +73,7 @@ impl Mode {
         merged.finish()
     }
 
-    fn merge_lists(self, base: &[Value], top: &[Value], key: MergeKey, parent: &str, field: &str) -> Value {
+    fn merge_lists(self, base: &[Value], top: &[Value], key: MergeKey, field: &str) -> Value {
         let (mut merged, mut index) = (base.to_vec(), ItemIndex::new(key, base));
         for item in top {
             let mut places = index.find(&merged, item);
@@ -83,10 +83,10 @@ impl Mode {
             }
             if places.is_empty() {
                 index.add(merged.len(), item);
-                merged.push(self.merge(&NULL, item, parent, field));
+                merged.push(self.merge(&NULL, item, field, Some(key)));
             }
             for at in places {
-                merged[at] = self.merge(&merged[at], item, parent, field);
+                merged[at] = self.merge(&merged[at], item, field, Some(key));
             }
         }
         Value::list(merged)

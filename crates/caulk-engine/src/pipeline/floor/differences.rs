@@ -43,11 +43,16 @@ pub fn between(
         states.map(|state| kind.filter(|_| state.is_set()).map_or(state.clone(), |kind| kind.view_of(state)));
     let kind = if kind.is_some() { "Pod" } else { resource::kind(&wanted) };
     let mut walk = Walk { kind, is_same_text, path: Vec::new(), found: Vec::new() };
-    walk.compare([&before, &wanted, &found], "", "");
+    walk.compare([&before, &wanted, &found], "", None);
     for pod in release.workloads_in(id, states[1]).filter(|_| found.is_set()) {
         walk.inherited([&pod.in_object(states[0]), &pod, &pod.in_object(states[2])]);
     }
     walk.found
+}
+
+/// The field that names the items of a list, if one does.
+fn item_key(kind: &str, parent: &str, field: &str) -> Option<MergeKey> {
+    merge_keys::of(kind, parent, field).filter(|key| key.field().is_some())
 }
 
 enum Hop<'a> {
@@ -64,7 +69,7 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn compare(&mut self, [before, wanted, found]: [&'a Value; 3], parent: &'a str, field: &'a str) {
+    fn compare(&mut self, [before, wanted, found]: [&'a Value; 3], field: &'a str, list_key: Option<MergeKey>) {
         if before == wanted || wanted == found {
             return;
         }
@@ -76,7 +81,7 @@ impl<'a> Walk<'a> {
             return;
         }
         let model = wanted.or(before);
-        match merge_keys::of(self.kind, parent, field).filter(|key| key.field().is_some()) {
+        match list_key {
             _ if model.is_map()
                 && (model.has_children() || before.has_children())
                 && (wanted.is_set() || !self.path.is_empty()) =>
@@ -84,7 +89,7 @@ impl<'a> Walk<'a> {
                 let removed = before.entries().iter().filter(|(key, _)| wanted[key].is_null());
                 for (key, _) in wanted.entries().iter().filter(|(_, value)| value.is_set()).chain(removed) {
                     self.path.push(Hop::Field(key));
-                    self.compare([&before[key], &wanted[key], &found[key]], field, key);
+                    self.compare([&before[key], &wanted[key], &found[key]], key, item_key(self.kind, field, key));
                     self.path.pop();
                 }
             }
@@ -127,7 +132,7 @@ impl<'a> Walk<'a> {
             match (before.is_set(), wanted.is_set(), found.is_set()) {
                 // A later file may remove a container of the chart, and then nothing is asked of it.
                 (true, true, false) if is_container || before == wanted => {}
-                (_, true, true) => self.compare([before, wanted, found], "", field),
+                (_, true, true) => self.compare([before, wanted, found], field, None),
                 (_, false, false) => {}
                 _ => self.add(wanted, found),
             }
@@ -178,7 +183,7 @@ pub fn blanked(id: usize, input: &Value, output: &Value, release: &Release<'_>) 
     }
     for mut pod in pods {
         let given = pod.in_object(input);
-        let mut template = in_common(given.template(), pod.template(), "", "");
+        let mut template = in_common(given.template(), pod.template(), "", None);
         let overrides = |field: &str, old: Option<&Container<'_>>, new: Container<'_>| {
             old.map_or(&NULL, |old| &old.security()[field]) != &new.security()[field]
         };
@@ -195,7 +200,7 @@ pub fn blanked(id: usize, input: &Value, output: &Value, release: &Release<'_>) 
         pod.write_into(&mut blanked);
     }
     for path in ["labels", "annotations"].map(|field| Path::of(&["metadata", field])) {
-        blanked.put(&path, in_common(input.at(&path), output.at(&path), "", ""));
+        blanked.put(&path, in_common(input.at(&path), output.at(&path), "", None));
     }
     // What makes it the object that it is stays.
     for path in caulk_k8s::identity::FIELDS.map(Path::of) {
@@ -205,14 +210,18 @@ pub fn blanked(id: usize, input: &Value, output: &Value, release: &Release<'_>) 
 }
 
 /// What `new` has as `old` does. Each container stays, with its name and its image.
-fn in_common(old: &Value, new: &Value, parent: &str, field: &str) -> Value {
+fn in_common(old: &Value, new: &Value, field: &str, list_key: Option<MergeKey>) -> Value {
     let is_of_containers = Role::ALL.iter().any(|role| role.list() == field);
-    let kept = match merge_keys::of("Pod", parent, field).filter(|key| key.field().is_some()) {
+    let kept = match list_key {
         _ if old == new => return old.clone(),
         _ if new.is_map() => {
             let is_its_own = |key: &str| is_of_containers && matches!(key, "name" | "image" | "restartPolicy");
             let value = |key: &Text, value: &Value| {
-                if is_its_own(key) { value.clone() } else { in_common(&old[key], value, field, key) }
+                if is_its_own(key) {
+                    value.clone()
+                } else {
+                    in_common(&old[key], value, key, item_key("Pod", field, key))
+                }
             };
             Value::of_set_entries(new.entries().iter().map(|(key, own)| (key.clone(), value(key, own))))
         }
@@ -221,7 +230,7 @@ fn in_common(old: &Value, new: &Value, parent: &str, field: &str) -> Value {
             Value::list(new.items().iter().filter_map(|item| {
                 let twin = index.find(old.items(), item).pop().map_or(&NULL, |at| &old.items()[at]);
                 if is_of_containers {
-                    Some(in_common(twin, item, "", field))
+                    Some(in_common(twin, item, field, None))
                 } else {
                     Some(item.clone()).filter(|_| twin == item)
                 }
