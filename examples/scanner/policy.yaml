@@ -6,7 +6,7 @@ spec:
   rules:
     - name: what Trivy checks
       enforce: true
-      # Bets, which `caulk harden -c policy.yaml` puts to the test.
+      # Bets, which `caulk harden` puts to the test.
       podSecurity: {level: restricted, runAsUser: 65532, readOnlyRootFilesystem: true, writablePaths: [/tmp]}
       resources:
         min: {cpu: 10m, memory: 32Mi}

@@ -39,7 +39,9 @@ fn the_readmes_commands_work_and_show_what_it_says() {
     let commands = blocks(&readme, "sh").concat();
     let script: Vec<_> =
         commands.lines().filter(|line| !line.starts_with("cargo ") && !line.starts_with("scripts/")).collect();
-    let output = run(&mut home.shell(&script.join("\n")), "").ok();
+    let ran = run(&mut home.shell(&script.join("\n")), "");
+    assert!(!ran.stderr.contains("warning["), "{}", ran.stderr);
+    let output = ran.ok();
     let shown = blocks(&readme, "diff").concat();
     assert!(shown.lines().count() > 10);
     for line in shown.lines() {

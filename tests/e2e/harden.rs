@@ -347,7 +347,7 @@ fn under_openshifts_ids_the_policy_is_never_lowered() {
     let [ring, ledger] = ["ring", "ledger"].map(|name| node.chart_called(name));
     node.write("openshift.yaml", &policy("rules: [podSecurity: {removeFixedIds: true}]"));
     let runs = each(&[&ring, &ledger], |release| node.run(&release.harden("-c openshift.yaml"), ""));
-    runs[0].fails(0, "restricted");
+    runs[0].fails(0, "an arbitrary UID");
     let render = node.run("helm template ring ./ring | caulk -c ring.caulk.yaml", "").ok();
     let security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
     assert_eq!(objects(&render)[1]["spec"]["template"]["spec"]["securityContext"], security);
@@ -375,5 +375,6 @@ fn the_guide_takes_a_chart_to_a_hardened_install() {
     let script = script.replace("--context local", &format!("--context local --plain-http {REGISTRY}"));
     let ran = node.run(&script, "y\n");
     ran.fails(0, "is current");
+    assert!(!ran.stderr.contains("needs caulk's plugin"), "it is installed: {}", ran.stderr);
     assert_eq!(namespace.watch().restricted(), [ledger.name]);
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_yaml::{Value, words};
 
-use crate::subject::Subject;
+use crate::subject::{Member, Subject};
 
 /// How far a container is hardened, the tightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,10 +52,11 @@ impl ContainerSettings {
         self.grade != Grade::AsRendered || self.is_read_only
     }
 
-    fn describe(&self) -> String {
+    fn describe(&self, member: &Member) -> String {
         let mut parts = vec![match (self.grade, self.uid) {
             (Grade::Removed, _) => "removed".into(),
             (Grade::Restricted, Some(uid)) => format!("UID {uid}"),
+            (Grade::Restricted, None) if member.intent.removes_fixed_ids => "an arbitrary UID".into(),
             (Grade::Restricted, None) => "its own user".into(),
             (Grade::FewCapabilities, _) if self.capabilities.is_empty() => "image's user, no capabilities".into(),
             (Grade::FewCapabilities, _) => "image's user".into(),
@@ -100,7 +101,7 @@ impl Settings {
         let members = subject.members.iter().zip(&self.containers);
         for (member, settings) in members.filter(|(member, settings)| member.is_on_trial || settings.is_hardened()) {
             let name = if subject.members.len() > 1 { format!("{}: ", member.name) } else { String::new() };
-            parts.push(name + &settings.describe());
+            parts.push(name + &settings.describe(member));
         }
         let text = if parts.is_empty() { "the policy as it is".into() } else { parts.join("; ") };
         let group = self.fs_group.map(|group| format!(", fsGroup {group}")).unwrap_or_default();

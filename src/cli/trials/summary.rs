@@ -187,7 +187,7 @@ pub fn rehearsal_results(hardened: &Hardened, job: &Job, path: &str, elapsed: Du
         "Wrote {path} after {seconds}. The release came through {upgrade}a fresh install under `{level}`, each with a restart. \
          A rehearsal can't show later code paths, such as a backup or a rare request, nor what is in your real data."
     ));
-    if !job.helm.is_3 {
+    if job.helm.lacks_plugin() {
         text += &paragraph(
             "Helm 4 needs caulk's plugin, once: caulk helm-plugin ~/caulk-plugin && helm plugin install ~/caulk-plugin",
         );

@@ -86,6 +86,12 @@ impl Helm {
         Err(TrialError::new(format!("`helm {verb}` failed: {}", complaint(&ended)), remedy))
     }
 
+    /// Whether the user's own install would fail for want of caulk's plugin. A rehearsal brings its own.
+    pub fn lacks_plugin(&self) -> bool {
+        let has_it = |list: String| list.lines().any(|row| row.split_whitespace().next() == Some("caulk"));
+        !self.is_3 && !Self::ask(self.command(&["plugin", "list"])).is_ok_and(has_it)
+    }
+
     /// Needs no cluster.
     pub fn template(&self, namespace: &str, more: &[String]) -> Result<String, TrialError> {
         let mut command = self.on_chart("template", namespace);
