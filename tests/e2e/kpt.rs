@@ -167,7 +167,7 @@ fn what_replaces_the_annotations_moves_no_object() {
     }
 }
 
-/// The image holds the binary under test and its libraries. `packaging` tests the Dockerfile's own.
+/// The image holds the binary under test and its libraries, if it has any. `packaging` tests the Dockerfile's own.
 #[test]
 fn the_image_is_a_mutator_and_a_validator() {
     let package = Package::mutated_by_exec();
@@ -175,7 +175,7 @@ fn the_image_is_a_mutator_and_a_validator() {
     let script = r#"
         export CONTAINERS_CONF=$PWD/containers.conf KPT_FN_RUNTIME=podman tag=kpt-$$
         mkdir -p image/root/etc && cp "$(command -v caulk)" image/root/caulk
-        cp --parents $(ldd image/root/caulk | grep -o '/[^ ]*') image/root
+        for library in $(ldd image/root/caulk | grep -o '/[^ ]*'); do cp --parents $library image/root; done
         echo nobody:x:65534:65534::/: > image/root/etc/passwd
         printf 'FROM scratch\nCOPY root /\nENTRYPOINT ["/caulk"]\n' > image/Dockerfile
         printf 'FROM localhost/caulk:%s\nENTRYPOINT ["/caulk", "check"]\n' $tag > image/check
