@@ -44,7 +44,9 @@ jobs:
           curl --fail --silent --show-error --location --output /usr/local/bin/kpt \
             https://github.com/kptdev/kpt/releases/download/v1.0.0-beta.56/kpt_linux_amd64
           chmod +x /usr/local/bin/kpt
-      - run: echo "CAULK=$(scripts/build-static)" >>"$GITHUB_ENV"
+      - run: |
+          built=$(scripts/build-static)
+          echo "CAULK=$built" >>"$GITHUB_ENV"
       - run: cargo test --locked --test cli
       - run: "scripts/e2e --skip corpus::"
 

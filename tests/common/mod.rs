@@ -19,8 +19,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const CAULK: &str = env!("CARGO_BIN_EXE_caulk");
-
 /// All that the filter writes when it fails.
 pub const FAILED: &str = "@caulk failed, and wrote no manifests; its messages say why\n";
 
@@ -90,9 +88,14 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
     }
 }
 
-/// The binary, or the one that `CAULK` names, free of the settings of whoever runs the tests.
+/// The path of the binary under test: cargo's, or the one that `CAULK` names.
+pub fn binary() -> String {
+    std::env::var("CAULK").unwrap_or_else(|_| env!("CARGO_BIN_EXE_caulk").into())
+}
+
+/// The binary, free of the settings of whoever runs the tests.
 pub fn caulk(args: &[&str]) -> Command {
-    let mut command = Command::new(std::env::var_os("CAULK").unwrap_or(CAULK.into()));
+    let mut command = Command::new(binary());
     for variable in ["CAULK_CONFIG", "CAULK_REPORT", "CLICOLOR_FORCE", "NO_COLOR", "HELM_PLUGIN_NAME"] {
         command.env_remove(variable);
     }

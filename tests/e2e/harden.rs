@@ -347,6 +347,7 @@ fn under_openshifts_ids_the_policy_is_never_lowered() {
     let [ring, ledger] = ["ring", "ledger"].map(|name| node.chart_called(name));
     node.write("openshift.yaml", &policy("rules: [podSecurity: {removeFixedIds: true}]"));
     let runs = each(&[&ring, &ledger], |release| node.run(&release.harden("-c openshift.yaml"), ""));
+    runs[0].fails(0, "restricted");
     runs[0].fails(0, "an arbitrary UID");
     let render = node.run("helm template ring ./ring | caulk -c ring.caulk.yaml", "").ok();
     let security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});

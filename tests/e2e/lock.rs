@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use crate::common::image::{self, Image, accounts, layer, locked, render};
 use crate::common::server::Process;
 use crate::common::stub::{Reply, Stub};
-use crate::common::{CAULK, eventually, folder, read, run};
+use crate::common::{binary, eventually, folder, read, run};
 
 /// `docker-registry`, with its images in `home`. Several can serve the same ones.
 struct Registry {
@@ -183,7 +183,7 @@ fn a_certificate_must_be_trusted_current_and_for_the_host() {
 /// Runs `caulk lock` where `folder` has only what `home` has under the same name.
 fn lock_with_own(folder: &str, home: &Path, flags: &str, images: &[&str]) -> String {
     std::fs::write(home.join("pod.json"), render(images)).unwrap();
-    let script = format!("mount --bind .{folder} {folder}; exec {CAULK} lock {flags} pod.json");
+    let script = format!("mount --bind .{folder} {folder}; exec {} lock {flags} pod.json", binary());
     shell(home, &format!("unshare --map-root-user --mount sh -ec '{script}'"))
 }
 
@@ -313,7 +313,7 @@ fn layers_are_read_as_gnu_tar_and_setcap_make_them() {
     let (gnu, pax) = (pack("--format=gnu"), pack("--format=pax --xattrs --xattrs-include=security.capability"));
 
     std::fs::write(home.join("render.yaml"), render(&[&gnu, &pax])).unwrap();
-    let command = format!("{CAULK} lock --plain-http {} render.yaml", registry.host);
+    let command = format!("{} lock --plain-http {} render.yaml", binary(), registry.host);
     let shown = shell(home, &format!("TERM=xterm script --quiet --return --command '{command}' /dev/null"));
     assert!(shown.contains("reading ") && shown.contains("\r\x1b[2K"), "a terminal shows progress: {shown}");
 

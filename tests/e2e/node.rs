@@ -70,7 +70,7 @@ impl Drop for Node {
 }
 
 impl Node {
-    /// Waits until no other test has the node, and starts it if none did before.
+    /// An idle node, or a new one if other tests have them all.
     pub fn take() -> Self {
         Self::take_with(Era::Current)
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::{caulk, project, run};
+use crate::common::{binary, project, run};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Era {
@@ -52,7 +52,7 @@ impl Home {
     }
 
     pub fn shell(&self, script: &str) -> Command {
-        let binary = PathBuf::from(caulk(&[]).get_program());
+        let binary = PathBuf::from(binary());
         let own = [self.path("bin"), binary.parent().unwrap().into(), bin(self.era), bin(Era::Current)];
         let inherited = std::env::var_os("PATH").unwrap();
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();

@@ -197,7 +197,7 @@ fn what_a_killed_run_left_stops_no_other() {
     let script =
         format!(": >caulk.lock.$$.tmp; : >.caulk-draft-a.tmp; exec \"$0\" lock --plain-http {}", scene.registry.host);
     let mut command = std::process::Command::new("sh");
-    command.args(["-c", &script, crate::common::CAULK]).current_dir(&scene.home).env("NO_PROXY", "*");
+    command.args(["-c", &script, &crate::common::binary()]).current_dir(&scene.home).env("NO_PROXY", "*");
     run(&mut command, render(&[&name])).ok();
     assert_eq!(scene.uid(&name), 1);
 }
